@@ -1,0 +1,58 @@
+"""The program's entry: parse, run a mode, and turn what went wrong into a line and a status."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from flappy import options
+from flappy.errors import FlappyError, note
+from flappy.runs import signals
+
+BAD_INPUT = 2
+CLOSED_PIPE = 141  # as if SIGPIPE had ended it
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second must not cut the tidying up short
+            raise signals.Stopped(number)
+
+    with signals.handled(stop):
+        try:
+            _run(sys.argv[1:] if arguments is None else arguments)
+        except signals.Stopped as stopped:
+            return stopped.status
+        except Exception as error:
+            if received:  # an import that was interrupted raises an error of its own
+                return signals.Stopped(received[0]).status
+            if isinstance(error, BrokenPipeError):
+                return CLOSED_PIPE
+            if isinstance(error, OSError) and error.filename:
+                note(f"flappy: {error.filename}: {error.strerror}")
+            elif isinstance(error, FlappyError | OSError):
+                note(f"flappy: {error}")
+            else:
+                raise
+            return BAD_INPUT
+    return 0
+
+
+def _run(arguments: Sequence[str]) -> None:
+    chosen = options.parse(arguments)
+    from flappy.modes import MODES  # only now, so that --help is quick
+
+    MODES[chosen.mode](chosen)
+    sys.stdout.flush()
+
+
+def run_and_exit() -> None:
+    """`main` as a process. Every file is closed by now, and unloading TensorFlow takes a second."""
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)

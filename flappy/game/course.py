@@ -1,0 +1,33 @@
+"""Where the gaps lie: a pure function of seed, episode number and pipe number.
+
+A hash stands in for a random generator, so a whole batch of games draws at once and no game's
+course depends on what the others do.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flappy.game import rules
+
+Keys = NDArray[np.uint64]
+
+_TOPS = np.array(rules.GAP_TOPS)
+# The constants of SplitMix64 (Steele, Lea and Flood).
+_STRIDE, _MIX_1, _MIX_2 = np.array(
+    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
+)
+
+
+def _hash(keys: Keys, counts: Keys) -> Keys:
+    bits = keys + counts * _STRIDE
+    bits = (bits ^ (bits >> 30)) * _MIX_1
+    bits = (bits ^ (bits >> 27)) * _MIX_2
+    return bits ^ (bits >> 31)
+
+
+def course_keys(seeds: Keys, episodes: Keys) -> Keys:
+    return _hash(seeds, episodes << 32)
+
+
+def gap_tops(keys: Keys, pipe_numbers: Keys) -> NDArray[np.int64]:
+    return _TOPS.take((_hash(keys, pipe_numbers) >> 61).view(np.int64))

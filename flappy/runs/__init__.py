@@ -1,0 +1,1 @@
+"""The machinery around a learner: checkpoints, metrics, evaluation and sweeps."""

@@ -1,0 +1,66 @@
+"""The perfect pilot's account of an agent's deaths."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from flappy.arena import Arena, Array
+from flappy.game.pilot import Situation, pilot
+
+
+@dataclass(frozen=True)
+class Death:
+    episode: int
+    score: int
+    fatal_frame: int  # after this frame's action, some course that could follow was unflyable
+    crash_frame: int
+    kind: str
+
+
+class Coroner:
+    """Steps an evaluation's games, noting the last move in each that threw survival away."""
+
+    def __init__(self) -> None:
+        self.deaths: list[Death] = []
+        self._mistakes: dict[int, tuple[int, str]] = {}
+
+    def step(self, arena: Arena, actions: Array, first_episode: int) -> None:
+        game = arena.game
+        assert game
+        before = Situation.of(game)
+        playing = arena.playing.copy()
+        safe = pilot(game.gap).safe_actions(before)
+        fatal = playing & safe.any(axis=1) & ~safe[range(arena.games), actions]
+        arena.step(actions)
+        for i in fatal.nonzero()[0].tolist():
+            drop = int(before.next_gap_top[i] - before.gap_top[i])
+            self._mistakes[first_episode + i] = int(game.bird.age[i]), _kind(actions[i], drop)
+        for i in (playing & game.crashed).nonzero()[0].tolist():
+            episode = first_episode + i
+            frame, kind = self._mistakes.pop(
+                episode, (0, "faced a gap too narrow for any sure way")
+            )
+            self.deaths.append(
+                Death(episode, int(game.score[i]), frame, int(game.bird.age[i]), kind)
+            )
+
+    def as_dict(self) -> dict[str, Any]:
+        deaths = sorted(self.deaths, key=lambda death: death.episode)
+        kinds = Counter(death.kind for death in deaths)
+        return {
+            "explained": [asdict(death) for death in deaths],
+            "kinds": dict(kinds.most_common()),
+        }
+
+    def __str__(self) -> str:
+        account = self.as_dict()
+        line = "episode {episode}, score {score}: on frame {fatal_frame} it {kind}; crash on {crash_frame}"
+        lines = [line.format(**death) for death in account["explained"]]
+        lines += ["", *(f"{count:6,}  {kind}" for kind, count in account["kinds"].items())]
+        return "\n".join(lines)
+
+
+def _kind(flapped: int, drop: int) -> str:
+    mistake = "flapped when it had to fall" if flapped else "fell when it had to flap"
+    ahead = "much lower" if drop >= 40 else "much higher" if drop <= -40 else "about level"
+    return f"{mistake}, with the next gap {ahead}"

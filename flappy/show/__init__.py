@@ -1,0 +1,1 @@
+"""Everything people look at: the window, the overlay, clips, plots and the progress bar."""

@@ -1,0 +1,6 @@
+"""`python main.py --flag MODE`; try `--help`."""
+
+from flappy.cli import run_and_exit
+
+if __name__ == "__main__":
+    run_and_exit()
