@@ -1,6 +1,6 @@
 """Replay memory, and the memory that plays the game to fill itself."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
@@ -103,7 +103,8 @@ class Memory:
     def states(self, numbers: Array) -> Array:
         """The frames up to each of these, oldest first. An episode's first frame pads its start."""
         lags = np.minimum(self._lags, self._ages[numbers % self.capacity, None])
-        return self._frames.take((numbers[:, None] - lags * self.games) % self.capacity, axis=0)
+        slots = (numbers[:, None] - lags * self.games) % self.capacity
+        return np.asarray(self._frames.take(slots, axis=0))
 
     def transitions(self, numbers: Array, n_step: int, gamma: float) -> Transitions:
         """The n-step transitions from these frames, cut short where an episode ends."""
@@ -171,7 +172,7 @@ class GameMemory(Memory):
         samples = (self.transitions(part, s.n_step, s.gamma) for part in np.split(numbers, batches))
         return [((t.states, one_hot[t.actions]), self.q.targets(t)[:, None]) for t in samples]
 
-    def next_data(self) -> Iterator[Batch]:
+    def next_data(self) -> Generator[Batch, None, None]:
         """Yield batches to `keras.Model.fit` for ever, playing a round for every `updates`.
 
         While `fit` learns from one round, a second thread prepares the next. The two meet only

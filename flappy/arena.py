@@ -156,7 +156,7 @@ def _spaces(env: VectorEnv[Any, Any, Any], settings: Settings) -> Spaces:
         )
     if not isinstance(action, spaces.Discrete | spaces.Box):
         raise FlappyError(
-            f"{settings.env} has {type(action).__name__} actions; only Discrete and Box are supported"
+            f"{settings.env} has {type(action).__name__} actions, not Discrete or Box"
         )
     if spaces.flatdim(action) > MAX_SPACE_SIZE:
         raise FlappyError(f"{settings.env} has more than {MAX_SPACE_SIZE} actions")

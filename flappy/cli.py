@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,7 +14,8 @@ BAD_INPUT = 2
 CLOSED_PIPE = 141  # as if SIGPIPE had ended it
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, began: float | None = None) -> int:
+    """Run one command and return its exit status. `--minutes` counts from `began`, or from now."""
     received: list[int] = []
 
     def stop(number: int) -> None:
@@ -23,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     with signals.handled(stop):
         try:
-            _run(sys.argv[1:] if arguments is None else arguments)
+            _run(sys.argv[1:] if arguments is None else arguments, began)
         except signals.Stopped as stopped:
             return stopped.status
         except Exception as error:
@@ -41,8 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(arguments: Sequence[str]) -> None:
+def _run(arguments: Sequence[str], began: float | None) -> None:
     chosen = options.parse(arguments)
+    chosen.began = began
     from flappy.modes import MODES  # only now, so that --help is quick
 
     MODES[chosen.mode](chosen)
@@ -51,7 +54,8 @@ def _run(arguments: Sequence[str]) -> None:
 
 def run_and_exit() -> None:
     """`main` as a process. Every file is closed by now, and unloading TensorFlow takes a second."""
-    status = main()
+    # Starting up is all computation. The system's creation time would be the shell's after `exec`.
+    status = main(began=time.monotonic() - time.process_time())
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()

@@ -30,6 +30,7 @@ class _Table:
     """What both environments share: the games, their last frames and their window."""
 
     def __init__(self, games: int, observe: Observe, gap: int, render_mode: str | None) -> None:
+        self.space: spaces.Space[Array]
         if observe == "state":
             self.space = spaces.Box(-15, 15, (frames.FEATURES,), np.float32)
         else:

@@ -13,15 +13,26 @@ PARTIAL_PREFIX = ".partial-"
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path with the same ending, and move it to `path` if all goes well."""
+    with _partial(path) as partial:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
+def check_writable(path: Path) -> None:
+    with _partial(path) as partial:
+        partial.write_bytes(b"is there room?")
+
+
+@contextmanager
+def _partial(path: Path) -> Iterator[Path]:
     partial = path.with_name(PARTIAL_PREFIX + path.name)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
         try:
             yield partial
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
-            partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except BrokenPipeError:

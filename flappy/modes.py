@@ -4,12 +4,9 @@ import json
 import os
 import random
 import shlex
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
-
-import psutil
 
 from flappy.errors import FlappyError, note
 from flappy.runs import choice, sweep, training
@@ -34,7 +31,7 @@ def _train(options: Namespace) -> None:
         options.run,
         steps=options.steps,
         minutes=options.minutes,
-        began=time.monotonic() - _process_age(),
+        began=options.began,
         explore=options.mode == "explore",
         model=options.model,
         tensorboard=options.tensorboard,
@@ -154,10 +151,6 @@ def _contestant(options: Namespace) -> choice.Contestant:
     agent = choice.contestant(options.settings, options.models, options.run, options.model, pilot)
     note(f"playing with {agent.name}" + ("" if agent.step is None else f", step {agent.step:,}"))
     return agent
-
-
-def _process_age() -> float:
-    return max(time.time() - float(psutil.Process().create_time()), 0)
 
 
 MODES: dict[str, Callable[[Namespace], None]] = {

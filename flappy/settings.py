@@ -53,63 +53,64 @@ def _setting(
     return dataclasses.field(default=default, metadata={"rule": rule})
 
 
-# fmt: off
 @dataclass(frozen=True)
 class Settings:
     """The defaults here are those of DQN on pixels; `_recipe` holds the differences."""
 
+    # fmt: off
     env: str = _setting("flappy", "flappy (pixels), flappy-state, or a Gymnasium id", fixed=True)
     algo: str = _setting(
         "dqn", "the algorithm (default: dqn for Flappy, else ppo)", choices=ALGORITHMS, fixed=True)
     preset: str = _setting(
         "default", "a named set of defaults", choices=("default", "classic"), fixed=True)
-    seed: int = _setting(0, "seeds the weights, the games and exploration", (0, 2**32 - 1), fixed=True)
+    seed: int = _setting(0, "seeds weights, games and exploration", (0, 2**32 - 1), fixed=True)
     gap: int = _setting(100, "pixels between Flappy's pipes", (50, 200), fixed=True)
 
     total_steps: int = _setting(4_000_000, "frames in a full run and in its schedules", (1, _LONG))
-    total_episodes: int = _setting(0, "also end a full run after this many; 0 for never", (0, _LONG))
+    total_episodes: int = _setting(0, "also end a full run after this many (0: never)", (0, _LONG))
     games: int = _setting(256, "games played at once", (1, 4096))
     horizon: int = _setting(4, "frames each game plays per round", (1, 4096), algos=("dqn", "ppo"))
     max_score: int = _setting(1000, "pipes after which a training episode is cut short", (1, 10**9))
     reward: str = _setting(
         "crash", "game: the environment's own; crash: -1 on termination, else 0",
         choices=("game", "crash"), fixed=True)
-    gamma: float = _setting(0.98, "discount per frame", (0, 1))
-    learning_rate: float = _setting(2e-3, "Adam's step size at the start", (1e-9, 1))
+    gamma: float = _setting(0.99, "discount per frame", (0, 1))
+    learning_rate: float = _setting(5e-3, "Adam's step size at the start", (1e-9, 1))
     final_learning_rate: float = _setting(1e-4, "and at total-steps, if that is lower", (1e-9, 1))
     batch: int = _setting(256, "transitions per update", (1, 16_384), algos=("dqn", "ppo"))
 
     net_version: int = _setting(1, "0 is the classic net, 1 the compact one", (0, 1), fixed=True)
-    width: int = _setting(128, "units in each hidden layer of net 1", (1, 1024), fixed=True)
+    width: int = _setting(64, "units in each hidden layer of net 1", (1, 1024), fixed=True)
 
     replay: int = _setting(500_000, "frames that replay memory holds", (100, _LONG), algos=_DQN)
     warmup: int = _setting(15_000, "frames played before the first update", (1, _LONG), algos=_DQN)
     updates: int = _setting(8, "updates per round", (1, 256), algos=_DQN)
-    n_step: int = _setting(5, "rewards summed before bootstrapping", (1, 100), algos=_DQN)
+    n_step: int = _setting(2, "rewards summed before bootstrapping", (1, 100), algos=_DQN)
     target_network: bool = _setting(True, "bootstrap from a slow copy of the net", algos=_DQN)
     target_rate: float = _setting(
-        0.15, "how far that copy moves towards the net each round", (1e-6, 1), algos=_DQN)
+        0.4, "how far that copy moves towards the net each round", (1e-6, 1), algos=_DQN)
     double: bool = _setting(False, "the net picks the next action, the copy values it", algos=_DQN)
     dueling: bool = _setting(True, "split Q into a value and advantages", algos=_DQN, fixed=True)
     loss: str = _setting(
         "log", "log: -Q is a chance of crashing, and needs reward crash",
         choices=("log", "squared"), algos=_DQN, fixed=True)
     death_focus: float = _setting(
-        0.3, "share of each batch drawn from just before a termination", (0, 1), algos=_DQN)
+        0.1, "share of each batch drawn from just before a termination", (0, 1), algos=_DQN)
     average_rate: float = _setting(
-        0.04, "how far the evaluated copy moves towards the net each round", (1e-6, 1), algos=_DQN)
-    epsilon: float = _setting(0.1, "chance of a random action at the start", (0, 1), algos=_DQN)
-    final_epsilon: float = _setting(0.005, "and from epsilon-steps on", (0, 1), algos=_DQN)
-    epsilon_steps: int = _setting(400_000, "frames over which epsilon falls", (1, _LONG), algos=_DQN)
+        0.02, "how far the evaluated copy moves towards the net each round", (1e-6, 1), algos=_DQN)
+    epsilon: float = _setting(0.05, "chance of a random action at the start", (0, 1), algos=_DQN)
+    final_epsilon: float = _setting(0.02, "and from epsilon-steps on", (0, 1), algos=_DQN)
+    epsilon_steps: int = _setting(300_000, "frames that epsilon falls for", (1, _LONG), algos=_DQN)
     random_flap: float = _setting(
         0.15, "chance that a random action in Flappy is a flap", (0, 1), algos=_DQN)
 
     baseline: bool = _setting(
         True, "subtract a learned value from the returns", algos=("reinforce",), fixed=True)
-    epochs: int = _setting(4, "passes over each rollout (in reinforce, by the baseline)", (1, 100), algos=_PG)
-    entropy: float = _setting(0.0, "weight of the bonus for an uncertain policy", (0, 10), algos=_PG)
-    gae_lambda: float = _setting(0.95, "0 trusts the critic, 1 the rewards", (0, 1), algos=_PPO)
-    clip: float = _setting(0.2, "how far a probability ratio may stray from 1", (1e-3, 10), algos=_PPO)
+    epochs: int = _setting(
+        4, "passes over each rollout (in reinforce, by the baseline only)", (1, 100), algos=_PG)
+    entropy: float = _setting(0.0, "weight of a bonus for uncertainty", (0, 10), algos=_PG)
+    gae_lambda: float = _setting(0.9, "0 trusts the critic, 1 rewards", (0, 1), algos=_PPO)
+    clip: float = _setting(0.2, "how far a probability may change", (1e-3, 10), algos=_PPO)
 
     eval_every: int = _setting(400_000, "frames between evaluations", (1, _LONG))
     eval_episodes: int = _setting(128, "episodes in each", (1, 10_000), fixed=True)
@@ -140,22 +141,23 @@ def _recipe(env: str, algo: str, preset: str) -> dict[str, Any]:
     flappy = env in FLAPPY_ENVS
     recipe: dict[str, Any] = {}
     if env == "flappy-state":
-        recipe |= dict(total_steps=2_000_000, width=64)
+        recipe |= dict(total_steps=2_000_000)
     if not flappy:
-        recipe |= dict(reward="game", loss="squared", width=64, gamma=0.99, total_steps=200_000)
-        recipe |= dict(eval_every=20_000, eval_episodes=20)
+        recipe |= dict(reward="game", total_steps=200_000, eval_every=20_000, eval_episodes=32)
     if algo == "dqn" and not flappy:
-        recipe |= dict(games=32, horizon=16, replay=100_000, warmup=2_000, batch=128, double=True)
-        recipe |= dict(epsilon=1.0, final_epsilon=0.02, epsilon_steps=20_000, death_focus=0.1)
-        recipe |= dict(total_steps=120_000, eval_every=15_000)
+        recipe |= dict(games=32, horizon=8, replay=100_000, warmup=2_000, batch=128, loss="squared")
+        recipe |= dict(n_step=20, gamma=0.995, double=True, learning_rate=2e-3, average_rate=0.2)
+        recipe |= dict(epsilon=1.0, final_epsilon=0.1, epsilon_steps=20_000)
+        recipe |= dict(total_steps=80_000, eval_every=10_000)
     if algo == "ppo":
-        recipe |= dict(games=32, horizon=64, batch=512, learning_rate=3e-3, gamma=0.98)
+        recipe |= dict(games=64, horizon=32, batch=512, learning_rate=5e-3, gamma=0.97)
     if algo == "ppo" and flappy:
-        recipe |= dict(games=256, horizon=32, batch=1024, epochs=2, entropy=0.003)
+        recipe |= dict(games=256, batch=1024, epochs=2, entropy=0.003, eval_every=200_000)
+        recipe |= dict(learning_rate=3e-3, gamma=0.98)
     if algo == "reinforce":
         recipe |= dict(games=32, learning_rate=0.01, final_learning_rate=1e-3, max_score=10)
     if algo == "reinforce" and flappy:
-        recipe |= dict(games=128, learning_rate=3e-3, epochs=1, reward="game")
+        recipe |= dict(games=128, learning_rate=3e-3, epochs=1)
     if preset == "classic":
         recipe |= dict(games=1, net_version=0, gamma=0.99, reward="game", eval_episodes=10)
         recipe |= dict(eval_every=10_000, final_learning_rate=1.0)  # that is, no decay
@@ -228,12 +230,9 @@ def require_flappy(settings: Settings, what: str) -> None:
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """`given` with every name known and every value of the right type and within its limits."""
     result = {}
-    for key, value in given.items():
-        name = key.replace("-", "_")
+    for name, value in given.items():
         if name not in RULES:
-            raise FlappyError(f"there is no setting {key!r}{did_you_mean(name.lower(), RULES)}")
-        if name in result:
-            raise FlappyError(f"{option(name)} is given twice")
+            raise FlappyError(f"there is no setting {name!r}{did_you_mean(name.lower(), RULES)}")
         rule = RULES[name]
         result[name] = checked_value(option(name), value, TYPES[name], rule.limits, rule.choices)
     if "env" in result:
@@ -262,7 +261,8 @@ def checked_value(
     if kind is str:
         if not isinstance(value, str) or not text or (choices and text not in choices):
             wanted = f"one of {', '.join(choices)}" if choices else "a name"
-            raise FlappyError(f"{label} must be {wanted}, not {text!r}{did_you_mean(text, choices)}")
+            hint = did_you_mean(text, choices)
+            raise FlappyError(f"{label} must be {wanted}, not {text!r}{hint}")
         return text
     assert limits
     try:
@@ -271,18 +271,22 @@ def checked_value(
         number = float("nan")
     if not limits[0] <= number <= limits[1] or (kind is int and not number.is_integer()):
         noun = "a whole number" if kind is int else "a number"
-        raise FlappyError(f"{label} must be {noun} from {limits[0]:,} to {limits[1]:,}, not {text!r}")
+        span = f"from {limits[0]:,} to {limits[1]:,}"
+        raise FlappyError(f"{label} must be {noun} {span}, not {text!r}")
     return kind(number)
 
 
 def read_config(path: Path) -> dict[str, Any]:
     """A TOML file of `name = value` lines, unchecked."""
     if path.stat().st_size > MAX_CONFIG_BYTES:
-        raise FlappyError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large for a settings file")
+        raise FlappyError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large for settings")
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise FlappyError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise FlappyError(f"{path} is not valid TOML: {error}") from None
-    return {name.replace("-", "_"): value for name, value in values.items()}
+    named = {name.replace("-", "_"): value for name, value in values.items()}
+    if len(named) < len(values):
+        raise FlappyError(f"{path} gives a setting twice, once with - and once with _")
+    return named

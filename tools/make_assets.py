@@ -50,7 +50,7 @@ def cut_out(picture: Image, mask: NDArray[np.bool_]) -> Image:
     inner = cv2.erode(mask.astype(np.uint8), np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8),
                       borderValue=0)  # fmt: skip
     picture = np.where(inner[..., None], picture, OUTLINE)
-    return (np.dstack([picture, np.full(mask.shape, 255)]) * mask[..., None]).astype(np.uint8)
+    return np.asarray(np.dstack([picture, np.full(mask.shape, 255)]) * mask[..., None], np.uint8)
 
 
 def bird(wing_tilt: int) -> Image:

@@ -22,11 +22,11 @@ def _hash(keys: Keys, counts: Keys) -> Keys:
     bits = keys + counts * _STRIDE
     bits = (bits ^ (bits >> 30)) * _MIX_1
     bits = (bits ^ (bits >> 27)) * _MIX_2
-    return bits ^ (bits >> 31)
+    return np.asarray(bits ^ (bits >> 31))
 
 
 def course_keys(seeds: Keys, episodes: Keys) -> Keys:
-    return _hash(seeds, episodes << 32)
+    return _hash(seeds, episodes << np.uint64(32))
 
 
 def gap_tops(keys: Keys, pipe_numbers: Keys) -> NDArray[np.int64]:

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from flappy.arena import Arena, Array
-from flappy.learn.networks import Tensor, compiled, critic_net
+from flappy.learn.networks import Standardise, Tensor, compiled, critic_net
 from flappy.learn.policy import Policy
 from flappy.learn.returns import lambda_returns
 from flappy.settings import Settings
@@ -46,6 +46,7 @@ class ActorCritic:
         self.policy = Policy(settings, arena.spaces)
         self.actor = self.policy.model
         self.critic = critic_net(settings.net_version, arena.spaces, settings.width)
+        self._return_scale = keras.Variable([0.0, 1.0], trainable=False)  # mean and deviation
         self._critic_outputs = compiled(self.critic)
         self._optimizers = {net: keras.optimizers.Adam() for net in (self.actor, self.critic)}
         for net, optimizer in self._optimizers.items():
@@ -55,7 +56,7 @@ class ActorCritic:
     def variables(self) -> dict[str, list[keras.Variable]]:
         return {
             "policy": self.actor.weights,
-            "critic": self.critic.weights,
+            "critic": [*self.critic.weights, self._return_scale],
             "optimizer": self._optimizers[self.actor].variables,
             "critic_optimizer": self._optimizers[self.critic].variables,
         }
@@ -93,6 +94,10 @@ class ActorCritic:
             np.array, zip(*self._rollout, strict=True)
         )
         self._rollout.clear()
+        seen = states[counts]
+        for layer in (*self.actor.layers, *self.critic.layers):
+            if isinstance(layer, Standardise) and len(seen):
+                layer.observe(seen[:, 0], share=len(seen) / (self.step + len(seen)))
         values = np.zeros((len(states) + 1, states.shape[1]), np.float32)
         if use_critic:
             # Only states that start or end a transition need a value.
@@ -100,22 +105,36 @@ class ActorCritic:
             needed = counts | np.roll(counts, 1, axis=0)
             values[:-1][needed] = self._values(states[needed])
         returns = lambda_returns(rewards, values, terminated, ended, self.settings.gamma, lam)
+        if use_critic and len(seen):
+            self._rescale_critic(returns[counts])
         for optimizer in self._optimizers.values():
             optimizer.learning_rate = self.settings.learning_rate_at(self.step)
-        return Experience(states[counts], actions[counts], returns[counts], values[:-1][counts])
+        return Experience(seen, actions[counts], returns[counts], values[:-1][counts])
 
     def descend(self, net: keras.Model, tape: tf.GradientTape, loss: Tensor) -> Tensor:
         self._optimizers[net].apply(tape.gradient(loss, net.trainable_variables))
         return loss
 
     def fit_critic(self, states: Tensor, returns: Tensor) -> Tensor:
-        # The critic works on a signed log scale, so one learning rate suits rewards of any size.
-        squashed = tf.sign(returns) * tf.math.log1p(tf.abs(returns))
+        mean, deviation = tf.unstack(self._return_scale)
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean((self.critic(states)[:, 0] - squashed) ** 2)
+            loss = tf.reduce_mean((self.critic(states)[:, 0] - (returns - mean) / deviation) ** 2)
         return self.descend(self.critic, tape, loss)
 
     def _values(self, states: Array) -> Array:
         parts = np.split(states, range(_CHUNK, len(states), _CHUNK))
-        squashed = np.concatenate([self._critic_outputs(part)[:, 0] for part in parts])
-        return np.asarray(np.sign(squashed) * np.expm1(np.abs(squashed)))
+        outputs = np.concatenate([self._critic_outputs(part)[:, 0] for part in parts])
+        mean, deviation = self._return_scale.numpy()
+        return np.asarray(mean + deviation * outputs)
+
+    def _rescale_critic(self, returns: Array) -> None:
+        """Have the critic speak in standard units of the returns, whatever the rewards' size.
+
+        Its last layer is adjusted so that the values it stands for stay the same (PopArt).
+        """
+        old_mean, old_deviation = self._return_scale.numpy()
+        mean, deviation = returns.mean(), max(returns.std(), 0.9 * old_deviation, 1e-3)
+        kernel, bias = self.critic.layers[-1].weights
+        kernel.assign(kernel.numpy() * old_deviation / deviation)
+        bias.assign((bias.numpy() * old_deviation + old_mean - mean) / deviation)
+        self._return_scale.assign([mean, deviation])

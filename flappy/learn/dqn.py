@@ -52,7 +52,13 @@ class DQN:
         self.optimizer = keras.optimizers.Adam(settings.learning_rate)
         self.optimizer.build(self.net.trainable_variables)
         loss = log_loss if settings.loss == "log" else "mse"
-        self.net.compile(self.optimizer, loss, jit_compile=xla, auto_scale_loss=False)
+        self.net.compile(
+            self.optimizer,
+            loss,
+            jit_compile=xla,
+            steps_per_execution=settings.updates,
+            auto_scale_loss=False,
+        )
         self._q_values = compiled(self.actor, xla)
         self._targets = compiled(self._targets_graph, xla)
         self._follow = tf.function(self._follow_graph, autograph=False)
@@ -83,9 +89,7 @@ class DQN:
                 self._dataset(lambda: batches),
                 shuffle=False,
                 verbose=0,
-                callbacks=[
-                    _EveryRound(s.updates, lambda loss: coach.round_done(frames_per_round, loss))
-                ],
+                callbacks=[_EveryRound(lambda loss: coach.round_done(frames_per_round, loss))],
             )
 
     def q_values(self, states: Array) -> Array:
@@ -126,12 +130,12 @@ class DQN:
 
 
 class _EveryRound(keras.callbacks.Callback):  # type: ignore[misc]
-    def __init__(self, updates: int, go_on: Callable[[float], bool]) -> None:
+    """One execution of Keras's train function is one round, so its "batch" is too."""
+
+    def __init__(self, go_on: Callable[[float], bool]) -> None:
         super().__init__()
-        self._updates = updates
         self._go_on = go_on
 
     def on_train_batch_end(self, batch: int, logs: dict[str, float]) -> None:
-        if (batch + 1) % self._updates == 0:
-            self.model.stop_training = not self._go_on(logs["loss"])
-            self.model.reset_metrics()  # or Keras would report the mean since the start
+        self.model.stop_training = not self._go_on(logs["loss"])
+        self.model.reset_metrics()  # or Keras would report the mean since the start

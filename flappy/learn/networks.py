@@ -14,13 +14,14 @@ from flappy.game import frames
 Tensor = Any
 
 SKY_ROWS = 64  # the rest of a frame is ground
+BAND_ROWS = 4
 BIRD_BYTE = 2  # the byte of each row that the bird flies in; pipes left of it are passed
 
 
 def get_net(
     net_version: int = 1,
     spaces: Spaces = PIXELS,
-    width: int = 128,
+    width: int = 64,
     dueling: bool | None = None,
     bounded: bool | None = None,
 ) -> keras.Model:
@@ -97,27 +98,30 @@ def _torso(state: Tensor, net_version: int, width: int, vector_activation: str) 
         )
     x = layers.Flatten()(_read_rows(state) if pixels else state)
     if not pixels and vector_activation == "tanh":
-        return layers.Dense(width, "tanh")(layers.Dense(width, "tanh")(x))
+        return layers.Dense(width, "tanh")(layers.Dense(width, "tanh")(Standardise()(x)))
     x = layers.ReLU()(layers.LayerNormalization()(layers.Dense(width)(x)))
     return layers.Dense(width, "relu")(x)
 
 
 def _read_rows(state: Tensor) -> Tensor:
-    """Net 1's eye: one small layer, shared by every pair of rows.
+    """Net 1's eye: one small layer, shared by every band of four rows.
 
     Counting the bits of a byte averages eight pixels without unpacking them. Pipes move
     steadily, so older frames are read only in the bird's strip, where they show its speed.
     """
     strips = frames.PACKED_SHAPE[1] - BIRD_BYTE + frames.HISTORY - 1
-    shape = (SKY_ROWS // 2, 2 * strips)
+    shape = (SKY_ROWS // BAND_ROWS, BAND_ROWS * strips)
+    # The bird is small beside the pipes, so its strips are made to count for more.
+    gains = np.full(strips, 1 / 8, np.float32)
+    gains[0] = gains[1 - frames.HISTORY :] = 1 / 2
 
     def pool(packed: Tensor) -> Tensor:
         newest = packed[:, -1, :SKY_ROWS, BIRD_BYTE:]
         older = [packed[:, k, :SKY_ROWS, BIRD_BYTE, None] for k in range(frames.HISTORY - 1)]
-        row_pairs = tf.reshape(tf.concat([newest, *older], axis=-1), (-1, *shape))
-        return tf.cast(tf.raw_ops.PopulationCount(x=row_pairs), tf.float32) / 8
+        bands = tf.reshape(tf.concat([newest, *older], axis=-1), (-1, *shape))
+        return tf.cast(tf.raw_ops.PopulationCount(x=bands), tf.float32) * np.tile(gains, BAND_ROWS)
 
-    return layers.Dense(8, "relu")(layers.Lambda(pool, shape, name="pool")(state))
+    return layers.Dense(16, "relu")(layers.Lambda(pool, shape, name="pool")(state))
 
 
 def _classic_torso(state: Tensor) -> Tensor:
@@ -140,6 +144,24 @@ def _classic_torso(state: Tensor) -> Tensor:
 
 def _classic_start() -> keras.initializers.Initializer:
     return keras.initializers.TruncatedNormal(stddev=0.01)  # small, since pixels reach 255
+
+
+class Standardise(layers.Layer):  # type: ignore[misc]
+    """Puts observations of any size on one scale, by the mean and variance of those seen so far."""
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.mean = self.add_weight((input_shape[-1],), "zeros", trainable=False)
+        self.variance = self.add_weight((input_shape[-1],), "ones", trainable=False)
+
+    def call(self, x: Tensor) -> Tensor:
+        return tf.clip_by_value((x - self.mean) * tf.math.rsqrt(self.variance + 1e-6), -5, 5)
+
+    def observe(self, vectors: Array, share: float) -> None:
+        """Take in `vectors`, which are this `share` of all that has been seen."""
+        shift = vectors.mean(axis=0) - self.mean.numpy()
+        old = self.variance.numpy() + share * shift**2
+        self.variance.assign((1 - share) * old + share * vectors.var(axis=0))
+        self.mean.assign_add(share * shift)
 
 
 class _WithDeviation(layers.Layer):  # type: ignore[misc]

@@ -54,7 +54,10 @@ class Coroner:
 
     def __str__(self) -> str:
         account = self.as_dict()
-        line = "episode {episode}, score {score}: on frame {fatal_frame} it {kind}; crash on {crash_frame}"
+        line = (
+            "episode {episode}, score {score}, crash on frame {crash_frame}:"
+            " on frame {fatal_frame} it {kind}"
+        )
         lines = [line.format(**death) for death in account["explained"]]
         lines += ["", *(f"{count:6,}  {kind}" for kind, count in account["kinds"].items())]
         return "\n".join(lines)

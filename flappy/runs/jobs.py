@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -34,11 +35,8 @@ class Job:
     @property
     def name(self) -> str:
         """The run's name. The digest keeps it apart from runs that differ in anything at all."""
-        whole = dataclasses.asdict(self) | {
-            "given": dataclasses.asdict(resolve(self.given)),
-            "label": 0,
-        }
-        del whole["given"]["seed"]
+        settings = dataclasses.asdict(resolve(self.given | {"seed": 0}))
+        whole = dataclasses.asdict(self) | {"given": settings}
         digest = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
         return f"{safe_name(self.label)[:50]}.{digest},seed={self.given['seed']}"
 
@@ -95,7 +93,7 @@ def _train_and_score(job: Job, models: Path) -> Result:
 
 
 def _stop_when_orphaned() -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)
     signal.raise_signal(signal.SIGTERM)
 
 

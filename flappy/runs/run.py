@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import filelock
 
 from flappy.errors import FlappyError
-from flappy.files import PARTIAL_PREFIX
+from flappy.files import PARTIAL_PREFIX, check_writable
 from flappy.paths import PRETRAINED
 from flappy.runs import checkpoints
 from flappy.runs.checkpoints import Checkpoint, DamagedError
@@ -42,7 +42,8 @@ class Run:
     def __init__(self, models: Path, name: str) -> None:
         if not name or _UNSAFE.search(name) or name[0] in ". " or len(name.encode()) > 200:
             raise FlappyError(
-                f"--run {name!r} cannot name files; use up to 200 letters, digits, spaces and . , = + - _"
+                f"--run {name!r} cannot name files;"
+                " use up to 200 letters, digits, spaces and . , = + - _"
             )
         self.models = models
         self.name = name
@@ -85,7 +86,7 @@ class Run:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Make sure that the directory can be written, and that no one else is training this run."""
+        """Make sure that the directory can be written and no one else is training this run."""
         if PRETRAINED in (self.models / self.name).resolve().parents:
             raise FlappyError(f"{self.models} holds the shipped models; choose another --models")
         lock = filelock.FileLock(self.models / f".{self.name}.lock", blocking=False)
@@ -98,6 +99,7 @@ class Run:
             raise FlappyError(f"cannot write to {self.models}: {error.strerror}") from None
         try:
             self._remove_partial_files()
+            check_writable(self.metrics_path)
             yield
         finally:
             lock.release()

@@ -144,7 +144,8 @@ def _on_cluster(jobs: list[Job], folder: Path, address: str) -> Finished:
 
 def _report(jobs: list[Job], results: Mapping[str, Result], folder: Path) -> str:
     """Write the table and the plot, and return the table as text."""
-    rows, curves = [], {}
+    rows: list[dict[str, Any]] = []
+    curves = {}
     for label, variant in itertools.groupby(jobs, lambda job: job.label):
         runs = {job.name: results[job.name] for job in variant}
         sound = {name: result for name, result in runs.items() if "error" not in result}

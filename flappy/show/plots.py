@@ -50,7 +50,7 @@ def plot_groups(
         raise FlappyError(f"there is no metric {y!r}{did_you_mean(y, metrics.COLUMNS)}")
     tables = {path: metrics.read(path) for paths in groups.values() for path in paths}
     y = y or _usual_metric(list(tables.values()))
-    curves = {path: _curve(rows, x, y) for path, rows in tables.items()}
+    curves = {path: curve(rows, x, y) for path, rows in tables.items()}
     drawn = {
         label: found
         for label, paths in groups.items()
@@ -58,7 +58,7 @@ def plot_groups(
     }
     if not drawn:
         raise FlappyError(f"there is no {y} to plot in {', '.join(map(str, tables))}")
-    for path in (path for path, curve in curves.items() if not len(curve[0])):
+    for path in (path for path, (xs, _) in curves.items() if not len(xs)):
         note(f"{path} has no {y}, so it is left out")
     draw_curves(drawn, out, _LABELS[x], _LABELS.get(y, y), log=y == "eval_pipes_per_death")
 
@@ -77,7 +77,7 @@ def draw_curves(
             band = np.nanmin(ys, axis=0), np.nanmax(ys, axis=0)
             axes.fill_between(xs, *band, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     if log:
-        axes.set_yscale("symlog", linthresh=1, linscale=0.5, subs=[])
+        axes.set_yscale("symlog", linthresh=1, linscale=0.5)
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter("{x:,.0f}")
     labels = [name if len(c) == 1 else f"{name} ({len(c)} runs)" for name, c in groups.items()]
@@ -101,7 +101,7 @@ def _usual_metric(tables: list[list[metrics.Row]]) -> str:
     return "episodes"
 
 
-def _curve(rows: list[metrics.Row], x: str, y: str) -> Curve:
+def curve(rows: list[metrics.Row], x: str, y: str) -> Curve:
     points = np.array([(row[x], row[y]) for row in rows if row[y] is not None], float).reshape(
         -1, 2
     )
@@ -133,7 +133,7 @@ def _save(axes: Any, out: Path) -> None:
     import matplotlib
 
     # SVG keeps text as text, so the viewer's fonts supply scripts that ours lacks.
-    with replacing(out) as partial, matplotlib.rc_context({"svg.fonttype": "none"}):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            axes.figure.savefig(partial, dpi=110)
+    style = matplotlib.rc_context({"svg.fonttype": "none"})
+    with replacing(out) as partial, style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        axes.figure.savefig(partial, dpi=110)

@@ -1,0 +1,147 @@
+"""Training that is killed, interrupted, starved of disk or fed bad numbers."""
+
+import errno
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from conftest import ALGOS, TINY_BY_ALGO, flags, wait_until
+
+import flappy
+from flappy.runs import coach, metrics
+from flappy.runs.run import Run
+
+every_algo = pytest.mark.parametrize("algo", ALGOS)
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+
+def run_of(algo):
+    return Run(Path("models"), f"CartPole-v1-{algo}")
+
+
+@pytest.fixture
+def trainer(launch):
+    """A real trainer that saves all the time, once it has saved at least once."""
+
+    def start(algo):
+        words = flags(TINY_BY_ALGO[algo] | {"eval_every": 64})
+        with Path("stderr.txt").open("w") as log:
+            process = launch("train", *words, "--minutes", 5, stderr=log)
+        wait_until(run_of(algo).newest)
+        return process
+
+    return start
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("algo", "names", "status"),
+    [("dqn", ["SIGINT"] * 3, 130), ("reinforce", ["SIGTERM"], 143), ("ppo", ["SIGHUP"], 129)],
+)
+def test_a_signal_saves_and_exits_with_its_status(algo, names, status, trainer):
+    process = trainer(algo)
+    for name in names:
+        process.send_signal(getattr(signal, name))
+        time.sleep(0.01)
+    assert process.wait(60) == status
+    err = Path("stderr.txt").read_text()
+    assert "Traceback" not in err
+    assert f"stopped at step {run_of(algo).newest().checkpoint.progress.step:,};" in err
+
+
+@every_algo
+def test_an_interrupt_between_saves_loses_nothing(algo, monkeypatch):
+    real = coach.Coach.round_done
+
+    def interrupting(self, frames, loss):
+        if self.progress.step > 300:
+            signal.raise_signal(signal.SIGINT)
+            steps.append(self.progress.step + frames)
+        return real(self, frames, loss)
+
+    steps = []
+    monkeypatch.setattr(coach.Coach, "round_done", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        flappy.train(**TINY_BY_ALGO[algo])
+    assert [run_of(algo).newest().checkpoint.progress.step] == steps
+
+
+@posix_only
+def test_a_signal_while_starting_leaves_no_traceback(launch):
+    process = launch("train")
+    assert "starting" in process.stderr.readline()
+    time.sleep(1)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+
+
+@posix_only
+def test_a_closed_pipe_saves_and_stops(launch):
+    process = launch("train", *flags(TINY_BY_ALGO["dqn"]), "--minutes", 5)
+    wait_until(lambda: "frames/s" in process.stderr.readline())
+    process.stderr.close()
+    assert process.wait(60) == 141
+    assert run_of("dqn").newest().checkpoint.progress.step > 0
+
+
+@every_algo
+def test_others_can_read_but_not_train_and_a_kill_is_survived(algo, trainer, command, refused):
+    process, run = trainer(algo), run_of(algo)
+    assert "already being trained" in refused("train", "--run", run.name)
+    assert command("eval", "--run", run.name, "--episodes", 1)[0] == 0
+    assert command("plot")[0] == 0
+    process.kill()
+    process.wait()
+    step = run.newest().checkpoint.progress.step
+    (run.models / f".partial-{run.checkpoint_path(step + 1).name}").write_text("half a file")
+
+    assert flappy.train(run=run.name, steps=100).step > step
+    assert not list(run.models.glob(".partial*"))
+    rows = metrics.read(run.metrics_path)
+    assert [row["step"] for row in rows] == sorted({row["step"] for row in rows})
+    assert [row["seconds"] for row in rows] == sorted(row["seconds"] for row in rows)
+
+
+def test_it_saves_on_a_timer_as_well(monkeypatch):
+    monkeypatch.setattr(coach, "SAVE_SECONDS", 0)
+    flappy.train(**TINY_BY_ALGO["ppo"], steps=640, keep=50)
+    assert len(list(Path("models").glob("*.h5"))) == 10
+
+
+@every_algo
+def test_a_full_disk_leaves_earlier_checkpoints_intact(algo, stored_run, refused, monkeypatch):
+    path = stored_run(algo)
+    before = path.read_bytes()
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in refused("train", "--run", run_of(algo).name, "--steps", 100)
+    assert [p for p in Path("models").iterdir() if p.suffix != ".lock"] == [path]
+    assert path.read_bytes() == before
+
+
+def test_an_unwritable_directory_is_refused_before_training(refused, monkeypatch):
+    Path("a file").touch()
+    assert "cannot write to" in refused("train", "--models", "a file/models")
+    assert "shipped" in refused("train", "--models", flappy.paths.PRETRAINED)
+
+    def read_only(path, *args, **kwargs):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(Path, "touch", read_only)
+    assert "Read-only" in refused("train")
+
+
+@every_algo
+def test_a_loss_that_is_not_finite_stops_and_replaces_nothing(algo, refused, monkeypatch):
+    given = TINY_BY_ALGO[algo] | {"env": "Match-v0"}
+    flappy.train(**given, steps=200)
+    before = {path: path.read_bytes() for path in Path("models").glob("*.h5")}
+    monkeypatch.setitem(flappy.gymnasium.registry["Match-v0"].kwargs, "wage", float("nan"))
+    assert "nan" in refused("train", *flags(given), "--steps", 2000)
+    assert {path: path.read_bytes() for path in Path("models").glob("*.h5")} == before

@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+
+from flappy.game import Game
+from flappy.game.elements import CURRENT
+from flappy.game.pilot import Situation, pilot
+from flappy.runs.evaluation import evaluate
+from flappy.runs.explain import Coroner
+from flappy.settings import resolve
+
+
+def test_any_actions_it_calls_safe_never_crash():
+    game, random = Game(500), np.random.default_rng(0)
+    for _ in range(1500):
+        safe = pilot().safe_actions(Situation.of(game))
+        assert safe.any(axis=1).all()
+        actions = np.where(safe.all(axis=1), random.random(500) < 0.2, safe[:, 1])
+        assert not game.step(actions)[1].any()
+
+
+def test_its_verdicts_near_a_pipe_match_a_search_of_every_way_to_fly():
+    random, verdicts = np.random.default_rng(3), []
+    start = Game()
+    for _ in range(42):
+        start.step(pilot().act(start))
+    for _ in range(60):
+        start.bird.y[:], start.bird.speed[:] = random.integers(60, 320), random.integers(-9, 11)
+        birds = np.array([start.bird.y, start.bird.speed])
+        pipes_x = start.pipes.x
+        for _ in range(64):  # until the second pipe is passed
+            if not birds.size:
+                break
+            trial = Game(2 * birds.shape[1])
+            trial.bird.y[:], trial.bird.speed[:] = np.tile(birds, 2)
+            trial.pipes.x[:], trial.pipes.y[:] = pipes_x, 0
+            passed = int(pipes_x[CURRENT, 0] > start.pipes.x[CURRENT, 0])
+            trial.pipes.y[CURRENT] = start.pipes.y[CURRENT + passed, 0]
+            _, crashed = trial.step(np.arange(2).repeat(birds.shape[1]))
+            birds = np.unique([trial.bird.y[~crashed], trial.bird.speed[~crashed]], axis=1)
+            pipes_x = trial.pipes.x[:, :1]
+        verdicts.append(bool(pilot().safe_actions(Situation.of(start)).any()))
+        assert verdicts[-1] == bool(birds.size)
+    assert 10 < sum(verdicts) < 55
+
+
+def test_explain_names_the_frame_of_a_planted_mistake():
+    planted = {}
+
+    def saboteur(arena):
+        safe = pilot().safe_actions(Situation.of(arena.game))
+        actions = pilot().act(arena.game)
+        for i in np.flatnonzero(safe[:, 0] & ~safe[:, 1] & (arena.game.bird.age > 80)):
+            if i not in planted:
+                planted[i], actions[i] = arena.game.bird.age[i] + 1, 1
+        return actions
+
+    coroner = Coroner()
+    result = evaluate(saboteur, resolve({"env": "flappy-state"}), 20, 50, 0, coroner)
+    assert result.deaths == len(coroner.deaths) == 20
+    for death in coroner.deaths:
+        assert death.fatal_frame == planted[death.episode] <= death.crash_frame
+        assert death.kind.startswith("flapped")
+
+
+def test_a_player_that_never_dies_is_capped_not_counted_dead(command):
+    _, out, _ = command("eval", "--pilot", "perfect", "--episodes", 600, "--max-score", 3, "--json")
+    report = json.loads(out)
+    assert report["scores"] == [3] * 600
+    assert (report["deaths"], report["capped"], report["pipes_per_death"]) == (0, 600, None)
+
+
+def test_the_random_pilot_dies_and_is_explained(command):
+    _, out, _ = command("eval", "--pilot", "random", "--episodes", 9, "--explain", "--json")
+    report = json.loads(out)
+    assert report["deaths"] == sum(report["kinds"].values()) == 9
+    assert report["pipes_per_death"] == 0
