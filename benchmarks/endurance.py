@@ -15,7 +15,10 @@ from flappy.settings import ALGORITHMS
 from flappy.show import plots
 
 KILLS = 50
-SOAK = "--seed 1 --total-steps 30_000_000 --minutes 30"  # it also makes the shipped pixel model
+SOAK = (  # it also makes the shipped pixel model
+    "--seed 1 --minutes 30 --total-steps 22e6 --learning-rate 0.003 --final-learning-rate 2e-5"
+    " --average-rate 0.005 --eval-every 1e6 --eval-episodes 512 --eval-max-score 60"
+)
 
 
 def _step(run: Run) -> int:
@@ -83,7 +86,7 @@ def kills(bench: Bench) -> Figures:
 def soak(bench: Bench) -> Figures:
     run, process = Run(bench.folder / "models", "flappy-dqn"), bench.start("train", *SOAK.split())
     watched, samples = psutil.Process(process.pid), []
-    for minute in range(3, 30, 2):
+    for minute in range(1, 30, 2):
         time.sleep(watched.create_time() + 60 * minute - time.time())
         best = run.best()
         samples.append(
@@ -97,5 +100,6 @@ def soak(bench: Bench) -> Figures:
         )
     process.wait()
     steps, seconds = plots.curve(metrics.read(run.metrics_path), "step", "seconds")
-    rates = np.diff(np.interp(np.arange(0, 1801, 300), seconds, steps)) / 300
-    return {"samples": samples, "frames_per_second_by_5_minutes": rates.round().tolist()}
+    rates = np.diff(steps) / np.diff(seconds)
+    by_minute = [round(np.median(rates[seconds[1:] // 60 == minute])) for minute in range(30)]
+    return {"samples": samples, "median_frames_per_second_by_minute": by_minute}

@@ -18,7 +18,9 @@ from flappy.show import plots
 def desktop(bench: Bench) -> Figures:
     began, process = time.monotonic(), bench.start("play")
     subprocess.run(
-        ["xdotool", "search", "--sync", "--name", "^flappy"], capture_output=True, check=True
+        ["xdotool", "search", "--sync", "--onlyvisible", "--class", "."],
+        capture_output=True,
+        check=True,
     )
     figures: Figures = {"seconds_until_play_opens": round(time.monotonic() - began, 2)}
     process.terminate()

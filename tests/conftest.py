@@ -28,7 +28,7 @@ def flags(settings):
     return [word for k, v in settings.items() for word in ("--" + k.replace("_", "-"), str(v))]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

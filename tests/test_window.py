@@ -64,7 +64,7 @@ class Desktop:
         return subprocess.run(line, env=self.env, capture_output=True, text=True).stdout.strip()
 
     def window(self):
-        return self.xdotool("search", "--onlyvisible", "--name", "^flappy")
+        return self.xdotool("search", "--onlyvisible", "--class", ".")
 
     def enter(self):
         wait_until(lambda: self.screenshot().any())

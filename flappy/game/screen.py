@@ -6,6 +6,7 @@ import pygame
 
 from flappy.errors import FlappyError
 from flappy.game import scene
+from flappy.quiet import quietly
 
 _INVISIBLE_DRIVERS = ("offscreen", "dummy")
 
@@ -13,7 +14,8 @@ _INVISIBLE_DRIVERS = ("offscreen", "dummy")
 def require_display() -> None:
     """Refuse to draw where nobody can see, unless the user chose an invisible driver."""
     try:
-        pygame.display.init()
+        with quietly():
+            pygame.display.init()
     except pygame.error as error:
         raise FlappyError(f"no display to open a window on ({error})") from None
     driver = pygame.display.get_driver()

@@ -29,6 +29,9 @@ class Policy:
         else:
             self.model = networks.actor_net(settings.net_version, spaces, settings.width)
         self.outputs = networks.compiled(self.model)  # states to Q values, logits or means
+        # Twice as fast on pixels, so worth compiling for a batch that is mostly still playing.
+        compact = not spaces.features and settings.net_version > 0
+        self._whole_batch = networks.compiled(self.model, xla=True) if compact else None
 
     def act(self, states: Array) -> Array:
         """The best action for each state, in the form an `Arena` takes."""
@@ -38,7 +41,9 @@ class Policy:
         return np.asarray(outputs.argmax(axis=1))
 
     def play(self, arena: Arena) -> Array:
-        """`act` for the games still in their first episode. The others get a zero."""
+        """`act` for the games still in their first episode. The others get any action."""
+        if self._whole_batch and arena.playing.sum() > max(arena.games / 2, 32):
+            return np.asarray(self._whole_batch(arena.states).argmax(axis=1))
         chosen = self.act(arena.states[arena.playing])
         actions = np.zeros((arena.games, *chosen.shape[1:]), chosen.dtype)
         actions[arena.playing] = chosen

@@ -94,7 +94,7 @@ def _bars(panel: pygame.Surface, policy: "Policy", outputs: Array, flappy: bool,
         lengths = values
     elif policy.settings.loss == "log":
         title, values = "Q values (a longer bar is a smaller risk)", outputs
-        lengths = np.log10(1e-30 - values) / -7
+        lengths = 1 + values
     else:
         title, values = "Q values", outputs
         lengths = 1 + (values - values.max()) / (np.abs(values).max() + 1e-9)

@@ -11,6 +11,7 @@ from PIL import Image
 from flappy.errors import FlappyError
 from flappy.files import replacing
 from flappy.game import scene, sprites
+from flappy.quiet import quietly
 from flappy.show.stage import Stage
 
 MAX_GIF_SECONDS = 20  # a GIF is put together in memory; a video goes to disk frame by frame
@@ -59,7 +60,8 @@ def _write_video(pictures: Iterator[sprites.Image], path: Path, fps: float, coun
     first = next(pictures)
     height, width = (side // 2 * 2 for side in first.shape[:2])  # the codecs need even sides
     codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
-    writer = cv2.VideoWriter(str(path.resolve()), codec, fps, (width, height))
+    with quietly():
+        writer = cv2.VideoWriter(str(path.resolve()), codec, fps, (width, height))
     try:
         for picture in itertools.chain([first], pictures):
             writer.write(cv2.cvtColor(picture[:height, :width], cv2.COLOR_RGB2BGR))

@@ -7,6 +7,7 @@ import pygame
 from flappy.game import scene
 from flappy.game.screen import Screen, asks_to_close
 from flappy.paths import ASSETS
+from flappy.quiet import quietly
 from flappy.show.stage import Stage
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
@@ -91,7 +92,7 @@ class Window:
 
 
 def _load_sounds() -> dict[str, pygame.mixer.Sound]:
-    with suppress(pygame.error):  # no audio device
+    with suppress(pygame.error), quietly():  # no audio device
         pygame.mixer.init()
         return {path.stem: pygame.mixer.Sound(path) for path in ASSETS.glob("*.wav")}
     return {}
