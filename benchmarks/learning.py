@@ -9,7 +9,7 @@ from flappy.runs import choice, metrics
 from flappy.show import plots
 
 PEER_SECONDS = 400
-ABLATION_STEPS = 400_000
+ABLATION_STEPS = 500_000
 ABLATIONS = {
     "default": "",
     "squared loss": "--loss squared",

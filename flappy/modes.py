@@ -72,7 +72,7 @@ def _play(options: Namespace) -> None:
 
     require_display()
     given = checked(options.settings)
-    rival = _contestant(options) if options.versus else None
+    rival = _contestant(options) if options.versus or options.model or options.run else None
     settings = rival.settings if rival else resolve(given)
     require_flappy(settings, "play")
     seed = given.get("seed", random.getrandbits(32))

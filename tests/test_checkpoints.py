@@ -222,5 +222,6 @@ def test_runs_share_a_directory_and_eval_finds_the_right_one(stored_run, command
     for algo, path in paths.items():
         assert str(path) in command("eval", *cartpole(algo), "--episodes", 1)[2]
     assert str(paths["dqn"]) in command("eval", "--env", "CartPole-v1", "--episodes", 1)[2]
+    assert "only in case" in refused("train", "--run", "cartpole-v1-DQN")
     assert "train one first" in refused("eval", *cartpole("ppo"))
     assert "did you mean CartPole-v1-dqn" in refused("eval", "--run", "CartPole-v1-dq")

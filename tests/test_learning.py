@@ -98,7 +98,7 @@ def test_log_probabilities_match_hand_computed_values():
     assert log_p.numpy() == pytest.approx([math.log(0.75), -1000])
     assert entropy.numpy() == pytest.approx([0.5623, 0], abs=1e-4)
     log_p, entropy = actor_critic.log_probability(floats([1, math.log(2)]), tf.constant([[3.0]]))
-    assert (log_p[0], entropy[0]) == pytest.approx((-2.1121, 2.1121), abs=1e-4)
+    assert (float(log_p[0]), float(entropy[0])) == pytest.approx((-2.1121, 2.1121), abs=1e-4)
 
 
 def test_the_clipped_loss_matches_hand_computed_values():
@@ -112,8 +112,9 @@ def test_classic_reinforce_learns_from_standardised_returns():
     assert [tuple(w.shape) for w in agent.actor.weights] == [(4, 10), (10,), (10, 2), (2,)]
     before = agent.actor.get_weights()[-1]
     for _ in range(3):
-        states = np.ones((1, 1, 4), np.float32)
-        agent.store_transition(states, agent.choose_action(states), np.ones(1))
+        action = agent.choose_action(np.ones(4))
+        assert gymnasium.spaces.Discrete(2).contains(action)
+        agent.store_transition(np.ones(4), action, 1)
     returns = np.array([1 + 0.99 + 0.99**2, 1.99, 1])
     assert agent.learn() == pytest.approx((returns - returns.mean()) / returns.std(), abs=1e-5)
     assert abs(agent.actor.get_weights()[-1] - before).max() <= 0.02001  # one step of Adam

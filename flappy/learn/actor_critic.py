@@ -62,7 +62,9 @@ class ActorCritic:
         }
 
     def choose_action(self, states: Array) -> Array:
-        """Sample an action for each game's state."""
+        """Sample an action for each game's state, or one action for one plain observation."""
+        if states.ndim == 1:
+            return np.asarray(self.choose_action(states[None, None].astype(np.float32))[0])
         outputs = self.policy.outputs(states)
         if self.arena.spaces.continuous:
             means, log_deviations = np.split(outputs, 2, axis=1)
@@ -80,6 +82,9 @@ class ActorCritic:
         counts: Array | bool = True,
     ) -> None:
         """Remember one step of every game. It is learned from only where it `counts`."""
+        if states.ndim == 1:
+            states, actions = states[None, None].astype(np.float32), np.array([actions])
+            rewards = np.array([rewards])
         per_game = np.broadcast_arrays(rewards, terminated, terminated | truncated, counts)
         self._rollout.append((states, actions, *per_game))
 

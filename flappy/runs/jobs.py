@@ -9,9 +9,13 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from flappy.errors import FlappyError, note
 from flappy.runs import choice, training
@@ -42,24 +46,21 @@ class Job:
 
 
 def run_here(job: Job, models: Path, cancelled: threading.Event | None = None) -> Result:
-    """Run `job` in a child process. The child stops and saves once its stdin closes."""
-    command = [
-        sys.executable,
-        "-m",
-        "flappy.runs.jobs",
-        json.dumps(dataclasses.asdict(job)),
-        str(models),
-    ]
-    with tempfile.TemporaryFile("w+", errors="replace") as log, tempfile.TemporaryFile("w+") as out:
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=log) as child:
-            while child.poll() is None and not (cancelled or threading.Event()).wait(0.1):
-                pass
+    """Run `job` in a child process, which saves and stops if cancelled or if this process dies."""
+    order = json.dumps([dataclasses.asdict(job), str(models), os.getpid()])
+    command = [sys.executable, "-m", "flappy.runs.jobs", order]
+    cancelled = cancelled or threading.Event()
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        child = subprocess.Popen(command, stdout=log, stderr=log)
+        while child.poll() is None:
+            if cancelled.wait(0.1):
+                child.terminate()
+                child.wait()
         log.seek(0)
-        out.seek(0)
-        if child.returncode:
-            last_words = log.read().strip().splitlines()[-1:]
-            return {"error": " ".join([*last_words, f"(exit status {child.returncode})"])}
-        return dict(json.loads(out.read().splitlines()[-1]))
+        last_line = log.read().strip().rpartition("\n")[2]
+    if child.returncode:
+        return {"error": f"{last_line} (exit status {child.returncode})"}
+    return dict(json.loads(last_line))
 
 
 def run_elsewhere(job: Job) -> tuple[Result, bytes, bytes]:
@@ -92,15 +93,23 @@ def _train_and_score(job: Job, models: Path) -> Result:
     return agent.report(agent.evaluate(job.episodes, job.max_score))
 
 
-def _stop_when_orphaned() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _stop_with(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     signal.raise_signal(signal.SIGTERM)
 
 
-if __name__ == "__main__":
-    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
+def _main(job: dict[str, Any], models: str, parent: int) -> int:
+    threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
     try:
-        print(json.dumps(_train_and_score(Job(**json.loads(sys.argv[1])), Path(sys.argv[2]))))
+        print("\n" + json.dumps(_train_and_score(Job(**job), Path(models))), flush=True)
     except FlappyError as error:
         note(str(error))
-        sys.exit(2)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(_main(*json.loads(sys.argv[1])))  # so that no farewell follows the last line

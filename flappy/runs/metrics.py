@@ -69,10 +69,7 @@ def _parse(lines: list[str]) -> list[Row]:
         for name, cell in zip(header, cells, strict=False)
         if name in COLUMNS
     ]
-    # A number that cannot be digit groups, such as 0,25, shows which mark is the decimal one.
-    decimal_comma = any(
-        "," in n and "." not in n and not _GROUPED.fullmatch(n.strip()) for n in numbers
-    )
+    decimal = _decimal_mark(numbers)
     rows: list[Row] = []
     for line, cells in table:
         if "".join(cells[len(header) :]).strip():
@@ -80,7 +77,7 @@ def _parse(lines: list[str]) -> list[Row]:
         row: Row = dict.fromkeys(COLUMNS)
         for name, cell in zip(header, cells, strict=False):
             if name in COLUMNS:
-                row[name] = _number(name, cell.strip(), decimal_comma, line)
+                row[name] = _number(name, cell.strip(), decimal, line)
             elif name:
                 row[name] = cell
         if row["step"] is None or row["seconds"] is None:
@@ -102,17 +99,22 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     raise ValueError("it has no header with the columns step and seconds")
 
 
-def _number(column: str, cell: str, decimal_comma: bool, line: int) -> float | None:
+def _decimal_mark(numbers: list[str]) -> str | None:
+    """The mark in a number that cannot be digit groups, such as 0,25, if there is such a one."""
+    telling = [number.strip() for number in numbers if not _GROUPED.fullmatch(number.strip())]
+    marks = (mark for number in telling for mark in reversed(number) if mark in ".,")
+    return next(marks, None)
+
+
+def _number(column: str, cell: str, decimal: str | None, line: int) -> float | None:
     if not cell:
         return None
-    group, decimal = ".," if decimal_comma else ",."
-    whole, mark, fraction = cell.partition(decimal)
-    if _GROUPED.fullmatch(whole):
+    group = "." if decimal == "," else ","
+    whole, mark, fraction = cell.partition(decimal or ".")
+    if _GROUPED.fullmatch(whole) and (decimal or column in _COUNTS):
         whole = whole.replace(group, "")
     try:
-        if group in whole:
-            raise ValueError
-        number = float(whole + ("." if mark else "") + fraction)
+        number = math.nan if group in whole else float(whole + ("." if mark else "") + fraction)
     except ValueError:
         number = math.nan
     if not math.isfinite(number) or (column in _COUNTS and not number.is_integer()):

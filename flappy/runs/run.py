@@ -89,6 +89,9 @@ class Run:
         """Make sure that the directory can be written and no one else is training this run."""
         if PRETRAINED in (self.models / self.name).resolve().parents:
             raise FlappyError(f"{self.models} holds the shipped models; choose another --models")
+        for other in run_names(self.models) - {self.name}:
+            if other.casefold() == self.name.casefold():  # many file systems cannot tell them apart
+                raise FlappyError(f"--run {self.name} differs only in case from the run {other}")
         lock = filelock.FileLock(self.models / f".{self.name}.lock", blocking=False)
         try:
             self.models.mkdir(parents=True, exist_ok=True)

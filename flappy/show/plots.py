@@ -37,7 +37,8 @@ def plot_curves(paths: Sequence[Path], out: Path, x: str = "step", y: str | None
         names = [f"{path.parent.name}/{path.stem}" for path in paths]
     groups = defaultdict(list)
     for name, path in zip(names, paths, strict=True):
-        groups[_SEED.sub("", name).strip("-_,. /") or "runs"].append(path)
+        label = _SEED.sub("", name).strip("-_,. /") if _SEED.search(name) else name
+        groups[label or "runs"].append(path)
     plot_groups(groups, out, x, y)
 
 
