@@ -141,7 +141,9 @@ def _recipe(env: str, algo: str, preset: str) -> dict[str, Any]:
     flappy = env in FLAPPY_ENVS
     recipe: dict[str, Any] = {}
     if env == "flappy-state":
-        recipe |= dict(total_steps=2_000_000)
+        recipe |= dict(total_steps=1_600_000)
+    if env == "flappy-state" and algo == "dqn":
+        recipe |= dict(n_step=3, final_epsilon=0.01, average_rate=0.01, eval_episodes=512)
     if not flappy:
         recipe |= dict(reward="game", total_steps=200_000, eval_every=20_000, eval_episodes=32)
     if algo == "dqn" and not flappy:

@@ -122,7 +122,7 @@ def test_settings_files_that_are_unclear(content, cause, refused):
 
 def test_format_1_metrics_open_and_are_written_back_unchanged():
     rows = metrics.read(FIXTURES / "format1.csv")
-    assert (rows[0]["step"], rows[0]["loss"], rows[-1]["eval_return"]) == (32, None, 72.5)
+    assert (rows[0]["step"], rows[0]["loss"], rows[-1]["eval_return"]) == (32, None, 15)
     metrics.write(Path("copy.csv"), rows)
     assert Path("copy.csv").read_text() == (FIXTURES / "format1.csv").read_text()
 

@@ -50,15 +50,16 @@ def packed_frames(game: Game) -> Bytes:
 
 
 def features(game: Game) -> NDArray[np.float32]:
-    """Height, speed, distance to the pipe ahead, and the offsets of the next two gaps."""
+    """Height, speed, the pipe ahead, its gap from the bird, and the next gap from that."""
     bird, pipes = game.bird, game.pipes
     raw = np.array([bird.y, bird.speed, pipes.x[CURRENT], pipes.y[CURRENT], pipes.y[NEXT]])
-    raw[3:] -= bird.y
+    raw[4] -= raw[3]
+    raw[3] -= bird.y
     return (raw.T.astype(np.float32, order="C") - _CENTRE) * _SCALE
 
 
-_CENTRE = np.array([175, 0, 75, -40, -40], np.float32)
-_SCALE = 1 / np.array([100, 5, 40, 30, 40], np.float32)
+_CENTRE = np.array([175, 0, 75, -40, 0], np.float32)
+_SCALE = 1 / np.array([100, 5, 40, 30, 30], np.float32)
 
 
 @cache

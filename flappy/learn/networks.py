@@ -33,7 +33,7 @@ def get_net(
     bounded = net_version > 0 if bounded is None else bounded
     state = _state_input(spaces)
     action = keras.Input((spaces.actions,), name="action")
-    hidden = _torso(state, net_version, width, "relu")
+    hidden = _torso(state, net_version, width, for_q=True)
     start = _classic_start() if net_version == 0 else "glorot_uniform"
     raw = layers.Dense(spaces.actions + dueling, kernel_initializer=start)(hidden)
 
@@ -55,7 +55,7 @@ def policy_of(net: keras.Model) -> keras.Model:
 def actor_net(net_version: int, spaces: Spaces, width: int) -> keras.Model:
     """States to the logits of each action, or to means and log deviations if continuous."""
     state = _state_input(spaces)
-    hidden = _torso(state, net_version, width, "tanh")
+    hidden = _torso(state, net_version, width)
     # A policy that starts near uniform explores.
     start = keras.initializers.VarianceScaling(1e-4) if net_version else "glorot_uniform"
     outputs = layers.Dense(spaces.actions, kernel_initializer=start)(hidden)
@@ -64,7 +64,7 @@ def actor_net(net_version: int, spaces: Spaces, width: int) -> keras.Model:
 
 def critic_net(net_version: int, spaces: Spaces, width: int) -> keras.Model:
     state = _state_input(spaces)
-    return keras.Model(state, layers.Dense(1)(_torso(state, net_version, width, "tanh")))
+    return keras.Model(state, layers.Dense(1)(_torso(state, net_version, width)))
 
 
 def compiled(function: Callable[..., Tensor], xla: bool = False) -> Callable[..., Array]:
@@ -90,17 +90,28 @@ def _state_input(spaces: Spaces) -> Tensor:
     return keras.Input(spaces.state_shape, dtype=spaces.state_dtype, name="state")
 
 
-def _torso(state: Tensor, net_version: int, width: int, vector_activation: str) -> Tensor:
-    pixels = state.dtype == "uint8"
-    if net_version == 0:
-        return (
-            _classic_torso(state) if pixels else layers.Dense(10, "tanh")(layers.Flatten()(state))
-        )
-    x = layers.Flatten()(_read_rows(state) if pixels else state)
-    if not pixels and vector_activation == "tanh":
-        return layers.Dense(width, "tanh")(layers.Dense(width, "tanh")(Standardise()(x)))
+def _torso(state: Tensor, net_version: int, width: int, for_q: bool = False) -> Tensor:
+    if state.dtype == "uint8":
+        if net_version == 0:
+            return _classic_torso(state)
+        x = layers.Flatten()(_read_rows(state))
+    else:
+        x = layers.Flatten()(state)
+        if net_version == 0:
+            return layers.Dense(10, "tanh")(x)
+        if not for_q:
+            return layers.Dense(width, "tanh")(layers.Dense(width, "tanh")(Standardise()(x)))
+        x = _with_waves(x, 2 * width)
     x = layers.ReLU()(layers.LayerNormalization()(layers.Dense(width)(x)))
     return layers.Dense(width, "relu")(x)
+
+
+def _with_waves(vector: Tensor, count: int) -> Tensor:
+    """The vector and learned sine waves of it. Plain layers blur the cliffs that Q has."""
+    frequencies = keras.initializers.VarianceScaling(5.0, distribution="untruncated_normal")
+    phases = keras.initializers.RandomUniform(-np.pi, np.pi)
+    waves = layers.Dense(count, tf.sin, kernel_initializer=frequencies, bias_initializer=phases)
+    return layers.Concatenate()([vector, waves(vector)])
 
 
 def _read_rows(state: Tensor) -> Tensor:
