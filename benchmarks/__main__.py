@@ -11,7 +11,6 @@ from benchmarks.harness import RESULTS, Bench
 
 BENCHMARKS = {
     "minute": learning.minute,
-    "two-minutes": learning.two_minutes,
     "state": learning.state,
     "race": learning.race,
     "shipped": learning.shipped,

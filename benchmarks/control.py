@@ -24,21 +24,25 @@ def cartpole_race(bench: Bench) -> Figures:
 
 
 def ppo(bench: Bench) -> Figures:
-    scoring = {"Pendulum-v1": HUNDRED, "Acrobot-v1": HUNDRED, "flappy-state": "--max-score 50"}
+    cases = {
+        "Pendulum-v1": (0.45, HUNDRED),
+        "Acrobot-v1": (0.3, HUNDRED),
+        "flappy-state": (0.5, "--max-score 50"),
+    }
     return {
-        env: bench.train_and_score(SEEDS, f"--env {env} --algo ppo --minutes 0.5", score, env)
-        for env, score in scoring.items()
+        env: bench.train_and_score(SEEDS, f"--env {env} --algo ppo --minutes {minutes}", score, env)
+        for env, (minutes, score) in cases.items()
     }
 
 
 def as_they_come(bench: Bench) -> Figures:
     """Runs with no target."""
     cases = {
-        "classic-reinforce": "--env CartPole-v1 --algo reinforce --preset classic --minutes 1",
-        "ppo-pixels": "--algo ppo --minutes 1",
-        "reinforce-pixels": "--algo reinforce --minutes 1",
+        "classic-reinforce": "--env CartPole-v1 --algo reinforce --preset classic --minutes 0.75",
+        "ppo-pixels": "--algo ppo --minutes 0.75",
+        "reinforce-pixels": "--algo reinforce --minutes 0.75",
     }
     return {
-        name: bench.train_and_score(SEEDS[:1], train, HUNDRED, name)
+        name: bench.train_and_score(SEEDS[:1], train, HUNDRED + " --max-score 50", name)
         for name, train in cases.items()
     }

@@ -77,6 +77,7 @@ class Bench:
         out = subprocess.check_output(
             [*line, *map(str, words)], cwd=self.folder, env=env, text=True
         )
+        print(module, *words, out, end="", flush=True)
         return dict(json.loads(out.splitlines()[-1]))
 
 

@@ -4,8 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.harness import ROOT, SEEDS, Bench, Figures, in_pairs, milestones
+from benchmarks.harness import ROOT, SEEDS, TEST_SEED, Bench, Figures, in_pairs, milestones
 from flappy.runs import choice, metrics
+from flappy.runs.evaluation import evaluate
 from flappy.show import plots
 
 PEER_SECONDS = 400
@@ -26,10 +27,6 @@ def minute(bench: Bench) -> Figures:
     return bench.train_and_score(SEEDS, "--minutes 1", "--episodes 256 --max-score 100")
 
 
-def two_minutes(bench: Bench) -> Figures:
-    return bench.train_and_score(SEEDS[:3], "--minutes 2", "--episodes 256 --max-score 100")
-
-
 def state(bench: Bench) -> Figures:
     train = "--env flappy-state --minutes 1"
     return bench.train_and_score(SEEDS, train, "--episodes 512 --max-score 250")
@@ -45,7 +42,7 @@ def race(bench: Bench) -> Figures:
         algo: bench.call("peers", algo, SEEDS[0], PEER_SECONDS, peer=True)
         for algo in ("ppo", "dqn")
     }
-    bench.run("train", "--preset", "classic", "--minutes", 0.75, "--run", "classic")
+    bench.run("train", "--preset", "classic", "--minutes", 0.6, "--run", "classic")
     learning = [row for row in metrics.read(models / "classic.csv") if row["loss"] is not None]
     steps, seconds = plots.curve(learning[1:], "step", "seconds")
     rate = (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
@@ -83,7 +80,12 @@ def ablation(bench: Bench) -> Figures:
 def _milestones_of(models: Path, run: str) -> Figures:
     saved = [choice.from_file(path) for path in sorted(models.glob(f"{run}-*.h5"))]
     snapshots = ((s.checkpoint.progress.seconds, choice.policy_from(s).play) for s in saved)
-    return milestones(snapshots, saved[0].checkpoint.settings)
+    settings = saved[0].checkpoint.settings
+    early = [s for s in saved if s.checkpoint.progress.seconds <= 120]
+    best = max(reversed(early), key=lambda s: s.checkpoint.progress.score or 0)
+    result = evaluate(choice.policy_from(best).play, settings, 256, 50, TEST_SEED)
+    two_minutes = {"pipes": sum(result.scores), "deaths": result.deaths}
+    return milestones(snapshots, settings) | {"best_within_two_minutes": two_minutes}
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Settings:
     seed: int = _setting(0, "seeds weights, games and exploration", (0, 2**32 - 1), fixed=True)
     gap: int = _setting(100, "pixels between Flappy's pipes", (50, 200), fixed=True)
 
-    total_steps: int = _setting(3_600_000, "frames in a full run and in its schedules", (1, _LONG))
+    total_steps: int = _setting(3_000_000, "frames in a full run and in its schedules", (1, _LONG))
     total_episodes: int = _setting(0, "also end a full run after this many (0: never)", (0, _LONG))
     games: int = _setting(256, "games played at once", (1, 4096))
     horizon: int = _setting(4, "frames each game plays per round", (1, 4096), algos=("dqn", "ppo"))
@@ -112,7 +112,7 @@ class Settings:
     gae_lambda: float = _setting(0.9, "0 trusts the critic, 1 rewards", (0, 1), algos=_PPO)
     clip: float = _setting(0.2, "how far a probability may change", (1e-3, 10), algos=_PPO)
 
-    eval_every: int = _setting(400_000, "frames between evaluations", (1, _LONG))
+    eval_every: int = _setting(400_000, "frames between evaluations (fewer at first)", (1, _LONG))
     eval_episodes: int = _setting(256, "episodes in each", (1, 10_000), fixed=True)
     eval_max_score: int = _setting(30, "pipes at which they are capped", (1, 10**6), fixed=True)
     keep: int = _setting(3, "newest checkpoints kept, besides the best", (2, 50))

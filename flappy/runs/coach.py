@@ -93,7 +93,7 @@ class Coach:
 
     def round_done(self, frames: int, loss: float | None) -> bool:
         progress, every = self.progress, self.settings.eval_every
-        if progress.step < every:  # an agent changes fastest, and is cheapest to test, at first
+        if progress.step < 2 * every:  # an agent changes fastest at first
             every = max(every // 4, 1)
         if loss is not None and not math.isfinite(loss):
             raise self._diverged(f"the loss became {loss}")
