@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike
 
 from flappy.arena import Arena, Array
 from flappy.game.frames import convert
-from flappy.settings import FLAPPY_ENVS, Settings
+from flappy.recipes import FLAPPY_ENVS
+from flappy.settings import Settings
 
 __all__ = ["GameMemory", "Memory", "Transitions", "convert"]
 

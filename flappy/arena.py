@@ -16,7 +16,8 @@ from flappy.envs import FlappyVectorEnv, Observe
 from flappy.errors import FlappyError
 from flappy.game import Game, frames
 from flappy.game.elements import Bools
-from flappy.settings import FLAPPY_ENVS, Settings
+from flappy.recipes import FLAPPY_ENVS
+from flappy.settings import Settings
 
 Array = NDArray[Any]
 Player = Callable[["Arena"], Array]  # gives an action for every game
@@ -105,10 +106,8 @@ class Arena:
         self.resetting = terminated | truncated
         if self.resetting.any():
             first = self.resetting & self.playing
-            self.first_scores[first], self.first_deaths[first] = (
-                self.scores[first],
-                terminated[first],
-            )
+            self.first_scores[first] = self.scores[first]
+            self.first_deaths[first] = terminated[first]
             self.playing = self.playing & ~first
             self.finished.extend(
                 self.scores[first if self.one_episode else self.resetting].tolist()

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from flappy.errors import FlappyError, note
+from flappy.inputs import checked_argument, read_config
 from flappy.runs import choice, sweep, training
 from flappy.runs.explain import Coroner
 from flappy.runs.run import Run, default_name
-from flappy.settings import checked, checked_argument, read_config, require_flappy, resolve
+from flappy.settings import checked, require_flappy, resolve
 from flappy.show import plots
 
 

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from flappy import settings
 from flappy.errors import FlappyError, did_you_mean
+from flappy.inputs import option
 
 # What each mode does, and examples of it.
 _MODES = {
@@ -171,6 +172,4 @@ def _add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None
         }
         if kind is bool:
             how = {"action": argparse.BooleanOptionalAction}
-        group.add_argument(
-            settings.option(name), dest=f"setting_{name}", help=scope + rule.help, **how
-        )
+        group.add_argument(option(name), dest=f"setting_{name}", help=scope + rule.help, **how)

@@ -175,6 +175,7 @@ def test_a_renamed_file_alone_is_enough(algo, command):
     assert status == 0
     assert (json.loads(out)["model"], len(json.loads(out)["scores"])) == (path, 3)
     assert command("train", "--model", path, "--models", "我的 模型", "--steps", 100)[0] == 0
+    assert "resuming" in command("train", "--model", path, "--models", "我的 模型", "--steps", 1)[2]
     assert Run(Path("我的 模型"), f"CartPole-v1-{algo}").newest().checkpoint.settings.width == 8
 
 
@@ -200,6 +201,7 @@ def test_pruning_keeps_the_newest_and_the_best_and_touches_nothing_else():
 def test_resuming_applies_harmless_options_and_refuses_others(algo, stored_run, command, refused):
     stored_run(algo)
     assert "--run NAME" in refused("train", *cartpole(algo), "--width", 16)
+    assert "already begun" in refused("train", "--model", FIXTURES / f"format1-{algo}.h5")
     assert "--seed" in refused("train", *cartpole(algo), "--seed", 99)
     _, _, err = command("train", *cartpole(algo), "--gamma", 0.5, "--width", 8, "--steps", 1)
     assert "--gamma changes from" in err

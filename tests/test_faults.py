@@ -12,6 +12,7 @@ from conftest import ALGOS, TINY_BY_ALGO, flags, wait_until
 import flappy
 from flappy.runs import coach, metrics
 from flappy.runs.run import Run
+from flappy.settings import Settings
 
 every_algo = pytest.mark.parametrize("algo", ALGOS)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -138,10 +139,18 @@ def test_an_unwritable_directory_is_refused_before_training(refused, monkeypatch
 
 
 @every_algo
-def test_a_loss_that_is_not_finite_stops_and_replaces_nothing(algo, refused, monkeypatch):
+@pytest.mark.parametrize(
+    ("setting", "cause"), [("wage", "became nan"), ("learning", "loss became")]
+)
+def test_numbers_that_are_not_finite_stop_it_and_replace_nothing(
+    algo, setting, cause, refused, monkeypatch
+):
     given = TINY_BY_ALGO[algo] | {"env": "Match-v0"}
     flappy.train(**given, steps=200)
     before = {path: path.read_bytes() for path in Path("models").glob("*.h5")}
-    monkeypatch.setitem(flappy.gymnasium.registry["Match-v0"].kwargs, "wage", float("nan"))
-    assert "nan" in refused("train", *flags(given), "--steps", 2000)
+    if setting == "wage":
+        monkeypatch.setitem(flappy.gymnasium.registry["Match-v0"].kwargs, "wage", float("nan"))
+    else:
+        monkeypatch.setattr(Settings, "learning_rate_at", lambda self, step: float("nan"))
+    assert cause in refused("train", *flags(given), "--steps", 2000)
     assert {path: path.read_bytes() for path in Path("models").glob("*.h5")} == before

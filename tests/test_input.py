@@ -9,6 +9,7 @@ from conftest import FIXTURES, ROOT
 
 from flappy import options, settings
 from flappy.errors import FlappyError
+from flappy.inputs import read_config
 from flappy.runs import metrics
 
 BAD = [
@@ -100,7 +101,7 @@ def test_the_settings_page_lists_every_setting():
 )
 def test_settings_files_as_people_save_them(content):
     Path("设置 file.toml").write_bytes(content)
-    given = settings.checked(settings.read_config(Path("设置 file.toml")))
+    given = settings.checked(read_config(Path("设置 file.toml")))
     assert given == {"n_step": 2, "total_steps": 1_000_000, "double": True}
 
 

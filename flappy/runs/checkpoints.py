@@ -19,7 +19,8 @@ from flappy import settings as settings_module
 from flappy.arena import MAX_SPACE_SIZE, Array, Spaces
 from flappy.errors import FlappyError
 from flappy.files import write_atomically
-from flappy.settings import Settings, checked_value
+from flappy.inputs import checked_value
+from flappy.settings import Settings
 
 FORMAT_VERSION = 1
 MAX_BYTES = 200_000_000

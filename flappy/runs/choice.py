@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flappy.arena import Arena, Player
 from flappy.errors import FlappyError, did_you_mean, note
+from flappy.inputs import checked_argument, option
 from flappy.paths import PRETRAINED
 from flappy.runs import checkpoints
 from flappy.runs.baselines import perfect_player, random_player
@@ -21,9 +22,7 @@ from flappy.settings import (
     PLAYING_OPTIONS,
     Settings,
     checked,
-    checked_argument,
     identity,
-    option,
     require_flappy,
     resolve,
 )

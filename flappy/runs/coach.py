@@ -95,8 +95,7 @@ class Coach:
         progress, every = self.progress, self.settings.eval_every
         if progress.step < 2 * every:  # an agent changes fastest at first
             every = max(every // 4, 1)
-        if loss is not None and not math.isfinite(loss):
-            raise self._diverged(f"the loss became {loss}")
+        self._require_finite("the loss", loss or 0)
         progress.step += frames
         progress.score, self._unsaved = None, True
         self._losses += [] if loss is None else [loss]
@@ -131,6 +130,7 @@ class Coach:
         finished, progress = self.learner.arena.finished, self.progress
         for _ in range(len(finished)):
             score = finished.popleft()
+            self._require_finite("an episode's return", score)
             old = progress.running_reward
             progress.running_reward = score if old is None else 0.99 * old + 0.01 * score
             progress.episodes += 1
@@ -147,6 +147,7 @@ class Coach:
             result = evaluate(player, s, s.eval_episodes, s.eval_max_score, VALIDATION_SEED)
         except _AbandonedError:
             return
+        self._require_finite("the evaluation's return", result.rank)
         self._evaluation_seconds = time.monotonic() - began
         self.evaluation, self.progress.score = result, result.rank
         self._log()
@@ -208,6 +209,10 @@ class Coach:
         finally:  # a spreadsheet that holds the metrics open must not cost the weights
             self.run.save(checkpoint)
         self._unsaved, self._saved_at = False, time.monotonic()
+
+    def _require_finite(self, what: str, value: float) -> None:
+        if not math.isfinite(value):
+            raise self._diverged(f"{what} became {value}")
 
     def _diverged(self, what: str) -> FlappyError:
         self._unsaved = False

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from flappy.arena import Arena, Player
+from flappy.recipes import FLAPPY_ENVS
 from flappy.runs.explain import Coroner
-from flappy.settings import FLAPPY_ENVS, Settings
+from flappy.settings import Settings
 
 GAMES_AT_ONCE = 512
 # Far-apart ranges of seeds, so that no evaluation flies a course that a run trained on or chose

@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 
 from flappy.errors import FlappyError, did_you_mean, note
 from flappy.files import write_atomically
+from flappy.inputs import checked_argument, option
 from flappy.runs.intervals import bootstrap_interval, interquartile_mean
 from flappy.runs.jobs import Job, Result, run_elsewhere, run_here
 from flappy.runs.run import Run
-from flappy.settings import RULES, checked, checked_argument, option, resolve
+from flappy.settings import RULES, checked, resolve
 from flappy.show import plots
 
 TABLE_CSV, TABLE_JSON, PLOT = "results.csv", "results.json", "curves.png"

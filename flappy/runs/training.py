@@ -16,12 +16,14 @@ import psutil
 from flappy import settings as settings_module
 from flappy.arena import MAX_EPISODE_STEPS, Arena
 from flappy.errors import FlappyError, note
+from flappy.inputs import checked_argument
+from flappy.recipes import FLAPPY_ENVS
 from flappy.runs import choice, metrics, signals
 from flappy.runs.checkpoints import Progress
 from flappy.runs.coach import Coach, Limits, Watcher
 from flappy.runs.evaluation import TRAINING_SEEDS, Evaluation
 from flappy.runs.run import Run, Saved, default_name
-from flappy.settings import FLAPPY_ENVS, Settings, checked_argument
+from flappy.settings import Settings
 from flappy.show import plots
 
 if TYPE_CHECKING:
@@ -72,9 +74,8 @@ def train(
         )
         learner = _learner(in_force, progress.step, saved)
 
-        limits = _limits(
-            settings, progress, steps, None if minutes is None else began + 60 * minutes
-        )
+        deadline = None if minutes is None else began + 60 * minutes
+        limits = _limits(settings, progress, steps, deadline)
         watcher = watch(learner, settings) if watch else None
         coach = Coach(run, learner, settings, progress, rows, limits, began, watcher)
         if tensorboard:
@@ -100,7 +101,7 @@ def _starting_point(
     saved = run.newest()
     for problem in run.damage:
         note(f"{problem}; leaving it as it is")
-    if saved and seed_model:
+    if saved and seed_model and not _descends(saved, seed_model):
         raise FlappyError(f"{run.name} has already begun; to start from --model, add --run NAME")
     if saved:
         note(f"resuming {run.name} from {saved.path}, step {saved.checkpoint.progress.step:,}")
@@ -110,9 +111,19 @@ def _starting_point(
         raise FlappyError(f"there is no run {run.name} in {run.models} to explore from")
     if saved:
         # A run of its own, whose checkpoints compete only with each other.
-        saved.checkpoint.progress.run_id = uuid.uuid4().hex
+        saved.checkpoint.progress.run_id = _origin(saved) + uuid.uuid4().hex
     note(f"starting {run.name} from {saved.path if saved else 'nothing'}")
     return saved
+
+
+def _origin(parent: Saved) -> str:
+    """How the id of every run that begins from this checkpoint starts."""
+    progress = parent.checkpoint.progress
+    return f"{progress.run_id}@{progress.step}/"
+
+
+def _descends(saved: Saved, parent: Saved) -> bool:
+    return saved.checkpoint.progress.run_id.startswith(_origin(parent))
 
 
 def _settings_and_progress(
