@@ -1,16 +1,14 @@
-"""Gymnasium's classic tasks, and policy gradients on Flappy."""
+"""Gymnasium's classic tasks, and policy gradients on Flappy. Most runs get only one core."""
 
 from benchmarks.harness import SEEDS, Bench, Figures
 from flappy.settings import ALGORITHMS
 
-HUNDRED = "--episodes 100"
+SCORE = "--episodes 100 --max-score 50"
 
 
 def cartpole(bench: Bench) -> Figures:
-    return {
-        algo: bench.train_and_score(SEEDS, f"--env CartPole-v1 --algo {algo}", HUNDRED, algo)
-        for algo in ALGORITHMS
-    }
+    cases = {algo: f"--env CartPole-v1 --algo {algo}" for algo in ALGORITHMS}
+    return bench.train_and_score(cases, SCORE, at_once=2)
 
 
 def cartpole_race(bench: Bench) -> Figures:
@@ -24,15 +22,9 @@ def cartpole_race(bench: Bench) -> Figures:
 
 
 def ppo(bench: Bench) -> Figures:
-    cases = {
-        "Pendulum-v1": (0.45, HUNDRED),
-        "Acrobot-v1": (0.3, HUNDRED),
-        "flappy-state": (0.5, "--max-score 50"),
-    }
-    return {
-        env: bench.train_and_score(SEEDS, f"--env {env} --algo ppo --minutes {minutes}", score, env)
-        for env, (minutes, score) in cases.items()
-    }
+    minutes = {"Pendulum-v1": 0.5, "Acrobot-v1": 0.3, "flappy-state": 0.5}
+    cases = {env: f"--env {env} --algo ppo --minutes {m}" for env, m in minutes.items()}
+    return bench.train_and_score(cases, SCORE, at_once=2)
 
 
 def as_they_come(bench: Bench) -> Figures:
@@ -42,7 +34,4 @@ def as_they_come(bench: Bench) -> Figures:
         "ppo-pixels": "--algo ppo --minutes 0.75",
         "reinforce-pixels": "--algo reinforce --minutes 0.75",
     }
-    return {
-        name: bench.train_and_score(SEEDS[:1], train, HUNDRED + " --max-score 50", name)
-        for name, train in cases.items()
-    }
+    return bench.train_and_score(cases, SCORE, SEEDS[:1], at_once=2)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,15 +60,14 @@ class Bench:
         return {"step": report["step"], "mean": round(report["mean"], 1)} | flappy | kinds
 
     def train_and_score(
-        self, seeds: Iterable[int], train: str, score: str, name: str = "run"
+        self, cases: Mapping[str, str], score: str, seeds: Iterable[int] = SEEDS, at_once: int = 1
     ) -> Figures:
-        """Train on each seed with nothing beside it, then score the runs two at a time."""
-        names = {seed: f"{name}-seed{seed}" for seed in seeds}
-        costs = [
-            self.run("train", *train.split(), "--seed", s, "--run", n) for s, n in names.items()
-        ]
-        scores = in_pairs(lambda run: self.score("--run", run, *score.split()), names.values())
-        return {str(seed): cost | got for seed, cost, got in zip(names, costs, scores, strict=True)}
+        """Train every case on every seed, `at_once` at a time, and only then score them."""
+        runs = {f"{name}-seed{n}": f"{cases[name]} --seed {n}" for name in cases for n in seeds}
+        with ThreadPoolExecutor(at_once) as pool:
+            costs = list(pool.map(lambda r: self.run("train", "--run", r, *runs[r].split()), runs))
+        scores = in_pairs(lambda run: self.score("--run", run, *score.split()), runs)
+        return {run: cost | got for run, cost, got in zip(runs, costs, scores, strict=True)}
 
     def call(self, module: str, *words: object, peer: bool = False) -> Figures:
         """Run one of our scripts in a new process, and return the JSON on its last line."""
@@ -106,7 +105,9 @@ def milestones(snapshots: Iterable[tuple[float, Player]], settings: Settings) ->
             best = proven(evaluate(player, settings, 256, max(goal // 10, 10), TEST_SEED))
             if best < goal:
                 break
-            reached[goal] = reached[goal] or round(seconds, 1)
+        for goal in MILESTONES:  # the longest test has the last word
+            if best >= goal:
+                reached[goal] = reached[goal] or round(seconds, 1)
         curve.append((round(seconds, 1), round(best, 1)))
         if all(reached.values()):
             break

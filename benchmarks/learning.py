@@ -24,17 +24,17 @@ ABLATIONS = {
 
 
 def minute(bench: Bench) -> Figures:
-    return bench.train_and_score(SEEDS, "--minutes 1", "--episodes 256 --max-score 100")
+    return bench.train_and_score({"run": "--minutes 1"}, "--episodes 256 --max-score 100")
 
 
 def state(bench: Bench) -> Figures:
     train = "--env flappy-state --minutes 1"
-    return bench.train_and_score(SEEDS, train, "--episodes 512 --max-score 250")
+    return bench.train_and_score({"run": train}, "--episodes 512 --max-score 250")
 
 
 def race(bench: Bench) -> Figures:
     """The default `train` against Stable-Baselines3 and the classic recipe."""
-    ours = bench.train_and_score(SEEDS, "--keep 50", "--episodes 512 --max-score 200")
+    ours = bench.train_and_score({"run": "--keep 50"}, "--episodes 512 --max-score 200")
     models = bench.folder / "models"
     times = in_pairs(lambda seed: bench.call("learning", models, f"run-seed{seed}"), SEEDS)
     ours = {seed: run | found for (seed, run), found in zip(ours.items(), times, strict=True)}
@@ -70,9 +70,10 @@ def ablation(bench: Bench) -> Figures:
 
     def one(case: tuple[str, int]) -> Figures:
         name, seed = case
-        train = f"--steps {ABLATION_STEPS} --eval-every 1e9 --eval-episodes 1 {ABLATIONS[name]}"
-        got = bench.train_and_score([seed], train, "--episodes 128 --max-score 50", name)[str(seed)]
-        return {"variant": name, "seed": seed, "pipes": got["pipes"], "deaths": got["deaths"]}
+        train = f"--steps {ABLATION_STEPS} --eval-every 1e9 --seed {seed} {ABLATIONS[name]}"
+        bench.run("train", "--run", f"{name} {seed}", *train.split())
+        row = metrics.read(bench.folder / "models" / f"{name} {seed}.csv")[-1]
+        return {"variant": name, "seed": seed} | {k: row[k] for k in metrics.COLUMNS[-2:]}
 
     return {"runs": in_pairs(one, [(name, seed) for seed in SEEDS[:2] for name in ABLATIONS])}
 
