@@ -22,9 +22,16 @@ def cartpole_race(bench: Bench) -> Figures:
 
 
 def ppo(bench: Bench) -> Figures:
-    minutes = {"Pendulum-v1": 0.5, "Acrobot-v1": 0.3, "flappy-state": 0.5}
-    cases = {env: f"--env {env} --algo ppo --minutes {m}" for env, m in minutes.items()}
+    cases = {"flappy-state": "--env flappy-state --algo ppo --minutes 0.5"}
     return bench.train_and_score(cases, SCORE, at_once=2)
+
+
+def swing_ups(bench: Bench) -> Figures:
+    cases = {
+        "Pendulum-v1": "--env Pendulum-v1 --gamma 0.95 --learning-rate 0.003 --total-steps 300000",
+        "Acrobot-v1": "--env Acrobot-v1 --gamma 0.99 --total-steps 60000 --eval-every 120000",
+    }
+    return bench.train_and_score(cases, SCORE, [seed + 100 for seed in SEEDS], at_once=2)
 
 
 def as_they_come(bench: Bench) -> Figures:

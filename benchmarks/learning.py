@@ -10,7 +10,7 @@ from flappy.runs.evaluation import evaluate
 from flappy.show import plots
 
 PEER_SECONDS = 400
-ABLATION_STEPS = 500_000
+ABLATION_STEPS = 400_000
 ABLATIONS = {
     "default": "",
     "squared loss": "--loss squared",
@@ -58,7 +58,7 @@ def race(bench: Bench) -> Figures:
 
 
 def shipped(bench: Bench) -> Figures:
-    words = "--episodes", 512, "--max-score", 2000, "--explain"
+    words = "--episodes", 512, "--max-score", 1200, "--explain"
     envs = ["flappy", "flappy-state"]
     return dict(
         zip(envs, in_pairs(lambda env: bench.score("--env", env, *words), envs), strict=True)
