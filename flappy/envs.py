@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from flappy.game import Game, frames, rules, sprites
-from flappy.game.elements import Bools
+from flappy.game.batch import Bools
 
 if TYPE_CHECKING:
     from flappy.game.screen import Screen
@@ -38,6 +38,7 @@ class _Table:
         self.game = Game(games, gap=gap)
         self._observe = observe
         self._render_mode = render_mode
+        self._stack = np.zeros((games, *_SHAPES["packed"]), np.uint8)
         self._seeded = False
         self._screen: Screen | None = None
 
@@ -48,10 +49,9 @@ class _Table:
             seed = int(random.integers(2**63)) if seed is None else seed
             self.game = Game(self.game.games, seed, self.game.gap)
             self._seeded = True
-        self._stack = np.zeros((self.game.games, *_SHAPES["packed"]), np.uint8)
-        return self.observation(restarted=np.ones(self.game.games, bool))
+        return self.observation(restarted=slice(None))
 
-    def observation(self, restarted: Bools | None = None) -> Array:
+    def observation(self, restarted: Bools | slice | None = None) -> Array:
         if self._render_mode == "human":
             self._present()
         if self._observe == "state":
@@ -122,7 +122,7 @@ class FlappyEnv(gymnasium.Env[Array, np.int64]):
             raise gymnasium.error.ResetNeeded("the bird has crashed: call reset()")
         if action not in (0, 1):
             raise ValueError(f"the action must be 0 or 1, not {action!r}")
-        rewards, crashed = game.step(np.asarray(action))
+        rewards, crashed = game.step(np.array([action]))
         score = game.score.item()
         observation = self._table.observation()[0]
         return (

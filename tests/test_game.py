@@ -54,8 +54,8 @@ def test_points_and_spawns_come_on_the_stated_frames():
     game, points, spawns = Game(), [], []
     for frame in range(1, 171):
         flags = game.control.notify(pilot().act(game))
-        points += [frame] * int(flags.scored[0])
-        spawns += [(frame, game.pipes.x[NEXT, 0])] * int(flags.spawn[0])
+        points += [frame] * int(flags.scored)
+        spawns += [(frame, game.pipes.x[NEXT, 0])] * int(flags.spawn)
     assert points == [60, 96, 134, 170]
     assert spawns == [(71, 298), (107, 298), (145, 298)]
     assert game.score[0] == 4
@@ -160,7 +160,7 @@ def test_control_ors_the_flags_of_its_elements():
     game.register(extra)
     assert isinstance(game.control, Control)
     assert isinstance(extra, Element)
-    assert game.control.notify(np.zeros(1)).crashed[0]
+    assert game.control.notify(np.zeros(1)).crashed
 
 
 @pytest.mark.parametrize("action", [[1, 1], [0, 0], [1], [0.5, 0.5], [[1, 0], [1, 0]]])

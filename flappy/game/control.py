@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flappy.game.elements import Bird, Flags, Ints, PipeElement
+from flappy.game.batch import Ints, anywhere
+from flappy.game.elements import Bird, Flags, PipeElement
 
 
 class Control:
@@ -20,16 +21,14 @@ class Control:
     def notify(self, actions: NDArray[np.generic]) -> Flags:
         """Update the player and every element, and return their flags, ORed."""
         crashed = self.player.fly(actions)
-        spawn = scored = np.zeros(len(crashed), bool)
+        spawn = scored = crashed & np.False_
         for element in self.elements:
             flags = element.update(self.player)
-            crashed, spawn, scored = (
-                crashed | flags.crashed,
-                spawn | flags.spawn,
-                scored | flags.scored,
-            )
-            (spawning,) = flags.spawn.nonzero()
-            if len(spawning):
-                element.spawn(spawning)
-        self.scoreboard += scored & ~crashed
+            crashed = crashed | flags.crashed
+            spawn = spawn | flags.spawn
+            scored = scored | flags.scored
+            if anywhere(flags.spawn):
+                element.spawn(np.atleast_1d(flags.spawn).nonzero()[0])
+        if anywhere(scored):
+            self.scoreboard += scored & ~crashed
         return Flags(crashed, spawn, scored)

@@ -13,21 +13,24 @@ Keys = NDArray[np.uint64]
 
 _TOPS = np.array(rules.GAP_TOPS)
 # The constants of SplitMix64 (Steele, Lea and Flood).
-_STRIDE, _MIX_1, _MIX_2 = np.array(
-    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
+_STRIDE, _MIX_1, _MIX_2 = (
+    np.array(constant, np.uint64)
+    for constant in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
+# NumPy would convert a plain number at every use, which costs as much as the shift itself.
+_27, _30, _31, _32, _61 = (np.array(bits, np.uint64) for bits in (27, 30, 31, 32, 61))
 
 
 def _hash(keys: Keys, counts: Keys) -> Keys:
     bits = keys + counts * _STRIDE
-    bits = (bits ^ (bits >> 30)) * _MIX_1
-    bits = (bits ^ (bits >> 27)) * _MIX_2
-    return np.asarray(bits ^ (bits >> 31))
+    bits = (bits ^ (bits >> _30)) * _MIX_1
+    bits = (bits ^ (bits >> _27)) * _MIX_2
+    return np.asarray(bits ^ (bits >> _31))
 
 
 def course_keys(seeds: Keys, episodes: Keys) -> Keys:
-    return _hash(seeds, episodes << np.uint64(32))
+    return _hash(seeds, episodes << _32)
 
 
 def gap_tops(keys: Keys, pipe_numbers: Keys) -> NDArray[np.int64]:
-    return _TOPS.take((_hash(keys, pipe_numbers) >> 61).view(np.int64))
+    return _TOPS.take((_hash(keys, pipe_numbers) >> _61).view(np.int64))

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flappy.game import course, rules, sprites
-
-Bools = NDArray[np.bool_]
-Ints = NDArray[np.int64]
+from flappy.game.batch import Bools, Chosen, Ints, PerGame, each_of, where
 
 # The rows of PipeElement's arrays. Only the current pipe can touch the bird.
 PASSED, CURRENT, NEXT = range(3)
 # The current pipe's x when its middle is at the bird's.
 _POINT_X = rules.BIRD_X + (rules.BIRD_WIDTH - rules.PIPE_WIDTH) // 2
+_PIPE_STEP = np.array(-rules.PIPE_SPEED)
 _START_X = np.array([-rules.PIPE_WIDTH, *rules.FIRST_PIPES_X])[:, None]
 _START_NUMBERS = np.arange(3, dtype=np.uint64)[:, None]
 
@@ -24,9 +23,9 @@ _START_NUMBERS = np.arange(3, dtype=np.uint64)[:, None]
 class Flags(NamedTuple):
     """What happened in each game on one frame."""
 
-    crashed: Bools
-    spawn: Bools
-    scored: Bools
+    crashed: PerGame
+    spawn: PerGame
+    scored: PerGame
 
 
 class Element:
@@ -37,6 +36,7 @@ class Element:
         self.mask: Bools = sprite[..., 3] > 0
         self.x = x
         self.y = y
+        self.each = each_of(np.atleast_1d(x).shape[-1])
 
     def move(self, dx: int | Ints | None = None, dy: int | Ints | None = None) -> None:
         if dx is not None:
@@ -56,18 +56,21 @@ class Bird(Element):
         self.speed: Ints = np.zeros(games, np.int64)
         self.age: Ints = np.zeros(games, np.int64)  # frames flown in this episode
 
-    def restart(self, games: Ints) -> None:
+    def restart(self, games: Chosen) -> None:
         self.y[games] = rules.BIRD_START_Y
         self.speed[games] = 0
         self.age[games] = 0
 
-    def fly(self, flaps: NDArray[np.generic]) -> Bools:
+    def fly(self, flaps: NDArray[np.generic]) -> PerGame:
         """Advance one frame, and say which birds hit the ceiling or the ground."""
-        falling = np.minimum(self.speed + rules.GRAVITY, rules.MAX_SPEED)
-        self.speed = np.where(flaps, rules.FLAP_SPEED, falling)
+        each = self.each
+        falling = self.speed[each] + rules.GRAVITY
+        falling = where(falling < rules.MAX_SPEED, falling, rules.MAX_SPEED)
+        self.speed[each] = where(flaps[each], rules.FLAP_SPEED, falling)
         self.move(dy=self.speed)
-        self.age += 1
-        return (self.y < 0) | (self.y >= rules.GROUND_Y - rules.BIRD_HEIGHT)
+        self.age[each] += 1
+        y = self.y[each]
+        return (y < 0) | (y >= rules.GROUND_Y - rules.BIRD_HEIGHT)
 
     def pose(self, game: int) -> int:
         return int(self.age[game]) // 3 % len(sprites.bird_poses())
@@ -86,24 +89,24 @@ class PipeElement(Element):
         self._keys = np.zeros(games, np.uint64)
         self._newest = np.zeros(games, np.uint64)  # the number of the NEXT pipe in its course
 
-    def restart(self, games: Ints, course_keys: course.Keys) -> None:
+    def restart(self, games: Chosen, course_keys: course.Keys) -> None:
         self._keys[games] = course_keys
         self._newest[games] = NEXT
         self.x[:, games] = _START_X
         self.y[:, games] = course.gap_tops(course_keys, _START_NUMBERS)
 
     def update(self, player: Bird) -> Flags:
-        self.move(dx=-rules.PIPE_SPEED)
-        x = self.x[CURRENT]
+        self.move(dx=_PIPE_STEP)
+        x, gap_top = self.x[CURRENT, self.each], self.y[CURRENT, self.each]
         # Negative offsets index from the end of the table, which is laid out for that.
-        crashed = self._collisions[x, player.y - self.y[CURRENT]]
+        crashed = self._collisions[x, player.y[self.each] - gap_top]
         scored = (x <= _POINT_X) & (x > _POINT_X - rules.PIPE_SPEED)
         return Flags(crashed, x < rules.SPAWN_BELOW_X, scored)
 
     def spawn(self, games: Ints) -> None:
         """Add a pipe at the right of these games, and forget the oldest."""
-        self.x[:NEXT, games] = self.x[CURRENT:, games]
-        self.y[:NEXT, games] = self.y[CURRENT:, games]
+        for field in (self.x, self.y):
+            field[:NEXT, games] = field[CURRENT:].take(games, axis=1)
         self._newest[games] += 1
         self.x[NEXT, games] = rules.SPAWN_X
         self.y[NEXT, games] = course.gap_tops(self._keys[games], self._newest[games])

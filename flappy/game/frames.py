@@ -51,15 +51,15 @@ def packed_frames(game: Game) -> Bytes:
 
 def features(game: Game) -> NDArray[np.float32]:
     """Height, speed, the pipe ahead, its gap from the bird, and the next gap from that."""
-    bird, pipes = game.bird, game.pipes
-    raw = np.array([bird.y, bird.speed, pipes.x[CURRENT], pipes.y[CURRENT], pipes.y[NEXT]])
-    raw[4] -= raw[3]
-    raw[3] -= bird.y
-    return (raw.T.astype(np.float32, order="C") - _CENTRE) * _SCALE
+    bird, pipes, each = game.bird, game.pipes, game.bird.each
+    y, gap_top = bird.y[each], pipes.y[CURRENT, each]
+    drop = pipes.y[NEXT, each] - gap_top
+    raw = np.array([y, bird.speed[each], pipes.x[CURRENT, each], gap_top - y, drop])
+    return (np.array(raw.T, np.float32, order="C", ndmin=2) - _CENTRE) * _SCALE
 
 
-_CENTRE = np.array([175, 0, 75, -40, 0], np.float32)
-_SCALE = 1 / np.array([100, 5, 40, 30, 30], np.float32)
+_CENTRE = np.array([[175, 0, 75, -40, 0]], np.float32)
+_SCALE = 1 / np.array([[100, 5, 40, 30, 30]], np.float32)
 
 
 @cache

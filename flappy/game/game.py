@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flappy.game import course, rules, sprites
+from flappy.game.batch import Bools, Chosen, Ints, anywhere, where
 from flappy.game.control import Control
-from flappy.game.elements import Bird, Bools, Ints, PipeElement
+from flappy.game.elements import Bird, PipeElement
 
 
 class Game:
@@ -37,9 +38,9 @@ class Game:
 
     def restart(self, which: Bools | None = None) -> None:
         """Begin the next episode in the chosen games (default: all)."""
-        games = np.arange(self.games) if which is None else which.nonzero()[0]
-        if not len(games):
+        if which is not None and not anywhere(which):
             return
+        games: Chosen = slice(None) if which is None else which.nonzero()[0]
         self.episodes[games] += 1
         keys = course.course_keys(self.seeds[games], self.episodes[games])
         self.bird.restart(games)
@@ -54,10 +55,9 @@ class Game:
         A crashed game stays on its crash frame. Restart it within a frame or two.
         """
         crashed, _, scored = self.control.notify(actions)
-        rewards = np.where(scored, rules.POINT_REWARD, rules.ALIVE_REWARD)
-        rewards[crashed] = rules.CRASH_REWARD
-        self.crashed = crashed.copy()
-        return rewards, crashed
+        earned = where(scored, rules.POINT_REWARD, rules.ALIVE_REWARD)
+        self.crashed = np.array(crashed, ndmin=1)
+        return np.array(where(crashed, rules.CRASH_REWARD, earned), ndmin=1), self.crashed.copy()
 
     def frame_step(self, action: ArrayLike) -> tuple[sprites.Image, Any, Any]:
         """Take a one-hot action and return `(image, reward, terminal)`.

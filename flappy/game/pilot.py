@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flappy.game import rules
-from flappy.game.elements import CURRENT, NEXT, Bools, Ints
+from flappy.game.batch import Bools, Ints
+from flappy.game.elements import CURRENT, NEXT
 from flappy.game.game import Game
 
 _HEIGHTS = rules.GROUND_Y - rules.BIRD_HEIGHT
@@ -103,7 +104,7 @@ def _pipe_cycle() -> tuple[list[tuple[int, int]], list[int], list[bool]]:
     while (now := (int(game.pipes.x[CURRENT, 0]), int(game.pipes.x[NEXT, 0]))) not in positions:
         positions.append(now)
         game.bird.y[:] = rules.BIRD_START_Y
-        spawns.append(bool(game.control.notify(np.zeros(1)).spawn[0]))
+        spawns.append(bool(game.control.notify(np.zeros(1)).spawn))
     return positions, [*range(1, len(positions)), positions.index(now)], spawns
 
 
