@@ -46,7 +46,7 @@ def _write_gif(pictures: Iterator[sprites.Image], path: Path, fps: float, count:
     held = list(pictures)
     # One palette for the whole clip keeps still things still, and the file small.
     samples = np.vstack(held[:: max(count // _PALETTE_SAMPLES, 1)])
-    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MEDIANCUT)
     first, *rest = (
         Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
         for picture in held
