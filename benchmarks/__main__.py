@@ -18,7 +18,6 @@ BENCHMARKS = {
     "cartpole": control.cartpole,
     "cartpole-race": control.cartpole_race,
     "ppo": control.ppo,
-    "swing-ups": control.swing_ups,
     "as-they-come": control.as_they_come,
     "throughput": speed.throughput,
     "desktop": tools.desktop,

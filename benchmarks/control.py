@@ -1,14 +1,15 @@
-"""Gymnasium's classic tasks, and policy gradients on Flappy. Most runs get only one core."""
+"""Gymnasium's classic tasks, and policy gradients on Flappy."""
 
 from benchmarks.harness import SEEDS, Bench, Figures
 from flappy.settings import ALGORITHMS
 
 SCORE = "--episodes 100 --max-score 50"
+PPO_SEEDS = range(301, 306)  # PPO's defaults were chosen after seeing it play the usual seeds
 
 
 def cartpole(bench: Bench) -> Figures:
     cases = {algo: f"--env CartPole-v1 --algo {algo}" for algo in ALGORITHMS}
-    return bench.train_and_score(cases, SCORE, at_once=2)
+    return bench.train_and_score(cases, SCORE)
 
 
 def cartpole_race(bench: Bench) -> Figures:
@@ -22,23 +23,16 @@ def cartpole_race(bench: Bench) -> Figures:
 
 
 def ppo(bench: Bench) -> Figures:
-    cases = {"flappy-state": "--env flappy-state --algo ppo --minutes 0.5"}
-    return bench.train_and_score(cases, SCORE, at_once=2)
-
-
-def swing_ups(bench: Bench) -> Figures:
-    cases = {
-        "Pendulum-v1": "--env Pendulum-v1 --gamma 0.95 --learning-rate 0.003 --total-steps 300000",
-        "Acrobot-v1": "--env Acrobot-v1 --gamma 0.99 --total-steps 60000 --eval-every 120000",
-    }
-    return bench.train_and_score(cases, SCORE, [seed + 100 for seed in SEEDS], at_once=2)
+    envs = "Acrobot-v1", "Pendulum-v1", "flappy-state"
+    cases = {env: f"--env {env} --algo ppo" for env in envs}
+    return bench.train_and_score(cases, SCORE, PPO_SEEDS, at_once=2)
 
 
 def as_they_come(bench: Bench) -> Figures:
     """Runs with no target."""
     cases = {
-        "classic-reinforce": "--env CartPole-v1 --algo reinforce --preset classic --minutes 0.75",
-        "ppo-pixels": "--algo ppo --minutes 0.75",
-        "reinforce-pixels": "--algo reinforce --minutes 0.75",
+        "classic-reinforce": "--env CartPole-v1 --algo reinforce --preset classic --minutes 1",
+        "ppo-pixels": "--algo ppo --minutes 1",
+        "reinforce-pixels": "--algo reinforce --minutes 1",
     }
-    return bench.train_and_score(cases, SCORE, SEEDS[:1], at_once=2)
+    return bench.train_and_score(cases, SCORE, at_once=2)

@@ -10,7 +10,7 @@ from flappy.runs.evaluation import evaluate
 from flappy.settings import resolve
 
 SOLVED = 475
-FOR_CARTPOLE = {"gamma": 0.99, "gae_lambda": 0.95, "epochs": 2, "learning_rate": 3e-3}
+FOR_CARTPOLE = {"gamma": 0.99, "epochs": 2, "entropy": 0, "learning_rate": 3e-3}
 
 
 class Stopwatch:

@@ -22,10 +22,12 @@ def recipe_for(env: str, algo: str, preset: str) -> dict[str, Any]:
         recipe |= dict(epsilon=1.0, final_epsilon=0.1, epsilon_steps=20_000)
         recipe |= dict(total_steps=80_000, eval_every=10_000)
     if algo == "ppo":
-        recipe |= dict(games=64, horizon=32, batch=512, learning_rate=5e-3, gamma=0.97)
+        recipe |= dict(horizon=32, gamma=0.98)
+    if algo == "ppo" and not flappy:
+        recipe |= dict(games=64, batch=512, epochs=8, entropy=0.02, gae_lambda=0.95)
+        recipe |= dict(total_steps=160_000, eval_every=40_000)
     if algo == "ppo" and flappy:
-        recipe |= dict(games=256, batch=1024, epochs=2, entropy=0.003, eval_every=200_000)
-        recipe |= dict(learning_rate=3e-3, gamma=0.98)
+        recipe |= dict(batch=1024, epochs=2, entropy=0.003, learning_rate=3e-3, eval_every=200_000)
     if algo == "reinforce":
         recipe |= dict(games=32, learning_rate=0.01, final_learning_rate=1e-3, max_score=10)
     if algo == "reinforce" and flappy:
