@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Bench, Figures, in_pairs
-from flappy.runs import metrics
+from flappy import metrics
 from flappy.runs.run import Run
 from flappy.settings import ALGORITHMS
 from flappy.show import plots

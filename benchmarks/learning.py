@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import ROOT, SEEDS, TEST_SEED, Bench, Figures, in_pairs, milestones
-from flappy.runs import choice, metrics
+from flappy import metrics
+from flappy.runs import choice
 from flappy.runs.evaluation import evaluate
 from flappy.show import plots
 

@@ -10,8 +10,9 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import SEEDS, Bench, Figures, process_age
+from flappy import metrics
 from flappy.paths import PRETRAINED
-from flappy.runs import choice, metrics
+from flappy.runs import choice
 from flappy.show import plots
 
 

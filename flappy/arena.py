@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from numpy.typing import NDArray
 
 from flappy.envs import FlappyVectorEnv, Observe
 from flappy.errors import FlappyError
 from flappy.game import Game, frames
-from flappy.game.elements import Bools
+from flappy.game.batch import Bools
 from flappy.recipes import FLAPPY_ENVS
 from flappy.settings import Settings
 
@@ -79,7 +79,7 @@ class Arena:
         self.env = _make(settings, games, render_mode)
         self.spaces = PIXELS if settings.env == "flappy" else _spaces(self.env, settings)
         self.finished: deque[float] = deque()  # scores of ended episodes, for whoever logs them
-        self.one_episode = False  # set to leave all but each game's first out of `finished`
+        self.one_episode = False  # set when only each game's first episode after a reset matters
         self._pays_crashes_only = settings.reward == "crash"
         self.reset(seed)
 
@@ -95,6 +95,7 @@ class Arena:
         self.first_scores = np.zeros(self.games)  # the score of that episode
         self.first_deaths: Bools = np.zeros(self.games, bool)  # and whether it was terminated
         self.scores = np.zeros(self.games)  # pipes in Flappy, the return elsewhere
+        self._rest_finished_games()
 
     def step(self, actions: Array) -> Outcome:
         legal = self.spaces.legal(actions).reshape(self.env.action_space.shape or ())
@@ -109,11 +110,16 @@ class Arena:
             self.first_scores[first] = self.scores[first]
             self.first_deaths[first] = terminated[first]
             self.playing = self.playing & ~first
+            self._rest_finished_games()
             self.finished.extend(
                 self.scores[first if self.one_episode else self.resetting].tolist()
             )
         paid = np.where(terminated, -1, 0) if self._pays_crashes_only else rewards
         return Outcome(paid.astype(np.float32), terminated.copy(), truncated.copy())
+
+    def _rest_finished_games(self) -> None:
+        if self.one_episode and isinstance(self.env, SyncVectorEnv):
+            self.env.set_attr("resting", (~self.playing).tolist())
 
     def _as_states(self, observations: Any) -> Array:
         if not self.spaces.features:
@@ -125,6 +131,19 @@ class Arena:
         return np.array(observations, np.float32).reshape(self.games, 1, -1)
 
 
+class _Restable(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Stands still while `resting`, so that one long episode does not keep a whole batch busy."""
+
+    resting = False
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        self._start, info = self.env.reset(**arguments)
+        return self._start, info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        return (self._start, 0.0, False, False, {}) if self.resting else self.env.step(action)
+
+
 def _make(settings: Settings, games: int, render_mode: str | None) -> VectorEnv[Any, Any, Any]:
     if settings.env in FLAPPY_ENVS:
         observe: Observe = "packed" if settings.env == "flappy" else "state"
@@ -133,15 +152,16 @@ def _make(settings: Settings, games: int, render_mode: str | None) -> VectorEnv[
     try:
         with warnings.catch_warnings(action="ignore"):  # they would only precede the error
             with gymnasium.make(settings.env) as probe:
-                assert probe.spec
-                options["max_episode_steps"] = probe.spec.max_episode_steps or MAX_EPISODE_STEPS
+                spec = probe.spec
+                assert spec
+                options["max_episode_steps"] = spec.max_episode_steps or MAX_EPISODE_STEPS
                 if render_mode and render_mode not in probe.metadata.get("render_modes", ()):
                     raise FlappyError(f"{settings.env} cannot draw itself")
-            if not render_mode:
+            if spec.vector_entry_point and not render_mode:
                 env = gymnasium.make_vec(settings.env, games, **options)
                 if env.metadata.get("autoreset_mode") == AutoresetMode.NEXT_STEP:
                     return env
-            return gymnasium.make_vec(settings.env, games, "sync", **options)
+            return gymnasium.make_vec(settings.env, games, "sync", wrappers=[_Restable], **options)
     except (gymnasium.error.Error, ImportError, ValueError) as error:
         raise FlappyError(f"cannot make the environment {settings.env}: {error}") from None
 

@@ -34,11 +34,13 @@ def main(arguments: Sequence[str] | None = None, began: float | None = None) -> 
             if isinstance(error, BrokenPipeError):
                 return CLOSED_PIPE
             if isinstance(error, OSError) and error.filename:
-                note(f"flappy: {error.filename}: {error.strerror}")
+                cause = f"{error.filename}: {error.strerror}"
             elif isinstance(error, FlappyError | OSError):
-                note(f"flappy: {error}")
+                cause = str(error)
             else:
                 raise
+            with suppress(OSError):  # stderr may be a log on the disk that is full
+                note(f"flappy: {cause}")
             return BAD_INPUT
     return 0
 

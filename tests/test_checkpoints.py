@@ -12,7 +12,8 @@ import pytest
 from conftest import ALGOS, FIXTURES, TINY_BY_ALGO, flags
 
 import flappy
-from flappy.runs import checkpoints, metrics
+from flappy import metrics
+from flappy.runs import checkpoints
 from flappy.runs.run import Run
 
 every_algo = pytest.mark.parametrize("algo", ALGOS)

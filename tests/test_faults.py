@@ -2,15 +2,19 @@
 
 import errno
 import os
+import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
-from conftest import ALGOS, TINY_BY_ALGO, flags, wait_until
+from conftest import ALGOS, ROOT, TINY_BY_ALGO, flags, wait_until
 
 import flappy
-from flappy.runs import coach, metrics
+from flappy import metrics
+from flappy.runs import checkpoints, coach
 from flappy.runs.run import Run
 from flappy.settings import Settings
 
@@ -39,7 +43,11 @@ def trainer(launch):
 @posix_only
 @pytest.mark.parametrize(
     ("algo", "names", "status"),
-    [("dqn", ["SIGINT"] * 3, 130), ("reinforce", ["SIGTERM"], 143), ("ppo", ["SIGHUP"], 129)],
+    [
+        *((algo, ["SIGINT"] * 3, 130) for algo in ALGOS),
+        *((algo, ["SIGTERM"], 143) for algo in ALGOS),
+        ("ppo", ["SIGHUP"], 129),
+    ],
 )
 def test_a_signal_saves_and_exits_with_its_status(algo, names, status, trainer):
     process = trainer(algo)
@@ -80,12 +88,13 @@ def test_a_signal_while_starting_leaves_no_traceback(launch):
 
 
 @posix_only
-def test_a_closed_pipe_saves_and_stops(launch):
-    process = launch("train", *flags(TINY_BY_ALGO["dqn"]), "--minutes", 5)
+@every_algo
+def test_a_closed_pipe_saves_and_stops(algo, launch):
+    process = launch("train", *flags(TINY_BY_ALGO[algo]), "--minutes", 5)
     wait_until(lambda: "frames/s" in process.stderr.readline())
     process.stderr.close()
     assert process.wait(60) == 141
-    assert run_of("dqn").newest().checkpoint.progress.step > 0
+    assert run_of(algo).newest().checkpoint.progress.step > 0
 
 
 @every_algo
@@ -112,6 +121,15 @@ def test_it_saves_on_a_timer_as_well(monkeypatch):
     assert len(list(Path("models").glob("*.h5"))) == 10
 
 
+def test_a_long_run_logs_ever_fewer_rows(stored_run, monkeypatch):
+    monkeypatch.setattr(coach, "LOG_SECONDS", 0)
+    checkpoint = checkpoints.read(stored_run("ppo"))
+    checkpoint.progress.seconds = 10**6
+    run_of("ppo").save(checkpoint)
+    trained = flappy.train(run=run_of("ppo").name, steps=640, eval_every=10**9)
+    assert [row["step"] for row in metrics.read(trained.metrics)] == [trained.step]
+
+
 @every_algo
 def test_a_full_disk_leaves_earlier_checkpoints_intact(algo, stored_run, refused, monkeypatch):
     path = stored_run(algo)
@@ -123,6 +141,41 @@ def test_a_full_disk_leaves_earlier_checkpoints_intact(algo, stored_run, refused
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in refused("train", "--run", run_of(algo).name, "--steps", 100)
     assert [p for p in Path("models").iterdir() if p.suffix != ".lock"] == [path]
+    assert path.read_bytes() == before
+
+
+@pytest.fixture
+def on_small_disk():
+    """Run a command with models/ on a real, private disk, and copy back what it leaves there."""
+    private = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.call([*private, "mount", "-t", "tmpfs", "-", "."]):
+        pytest.skip("needs to mount a tmpfs in a namespace of its own")
+
+    def run(options, *words):
+        script = (
+            "mkdir disk && mount -t tmpfs - disk && cp models/* disk"
+            f' && mount -o remount,{options} disk && "$@"; status=$?'
+            "; rm -r models; cp -r disk models; exit $status"
+        )
+        program = [sys.executable, ROOT / "main.py", *map(str, words), "--models", "disk"]
+        line = [*private, "sh", "-c", script, "sh", *program]
+        return subprocess.run(line, capture_output=True, text=True)
+
+    return run
+
+
+@every_algo
+@pytest.mark.parametrize("cause", ["No space left", "Read-only"])
+def test_a_real_disk_that_takes_no_more(algo, cause, stored_run, on_small_disk):
+    path = stored_run(algo)
+    before = path.read_bytes()
+    options = "ro" if cause == "Read-only" else f"size={len(before) * 3 // 2}"
+    done = on_small_disk(options, "train", "--run", run_of(algo).name, "--steps", 100)
+    assert done.returncode == 2
+    assert "Traceback" not in done.stderr
+    assert cause in done.stderr.splitlines()[-1]
+    assert ("resuming" in done.stderr) == (cause == "No space left")
+    assert list(Path("models").glob("*.h5")) == [path]
     assert path.read_bytes() == before
 
 

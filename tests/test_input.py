@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 from conftest import FIXTURES, ROOT
 
-from flappy import options, settings
+from flappy import metrics, options, settings
 from flappy.errors import FlappyError
 from flappy.inputs import read_config
-from flappy.runs import metrics
 
 BAD = [
     ("train --steps -5", "--steps"),

@@ -7,6 +7,7 @@ import pytest
 from conftest import ALGOS, TINY_BY_ALGO
 
 import flappy
+from flappy import metrics
 from flappy.agent import Transitions
 from flappy.arena import Arena
 from flappy.game import frames
@@ -14,7 +15,7 @@ from flappy.learn import actor_critic, dqn, networks, ppo
 from flappy.learn.algorithms import build
 from flappy.learn.returns import lambda_returns, standardised
 from flappy.paths import PRETRAINED
-from flappy.runs import checkpoints, metrics
+from flappy.runs import checkpoints
 from flappy.runs.run import Run
 from flappy.settings import resolve
 
@@ -160,6 +161,7 @@ def test_dqn_bootstraps_through_time_limits():
 @pytest.mark.parametrize("algo", ["reinforce", "ppo"])
 def test_policy_gradients_bootstrap_time_limits_and_skip_reset_steps(algo):
     agent = learner(env="Endless-v0", algo=algo, games=1, gamma=0.5)
+    agent.arena.one_episode = False
     weights = agent.critic.get_weights()
     agent.critic.set_weights([*(0 * w for w in weights[:-1]), floats(8)])
     for _ in range(7):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import flappy
 from flappy.agent import GameMemory, Memory
 from flappy.arena import Arena
 from flappy.settings import resolve
@@ -98,6 +99,8 @@ def test_next_data_yields_batches_for_fit_and_syncs_once_a_round():
 
 
 def test_show_plays_without_learning():
-    memory = game_memory()
+    memory, policy = game_memory(max_score=3, epsilon=1), flappy.load()
     assert memory.show(render_mode=None) == 0
+    memory.q.q_values = policy.outputs
+    assert memory.show(render_mode=None) == 3
     assert (len(memory), memory.step, memory.q.syncs) == (0, 0, 0)

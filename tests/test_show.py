@@ -10,10 +10,10 @@ from conftest import ALGOS, FIXTURES, TINY_BY_ALGO
 from PIL import Image, ImageSequence
 
 import flappy
+from flappy import metrics
 from flappy.arena import Arena
 from flappy.game import Game, scene
 from flappy.game.pilot import pilot
-from flappy.runs import metrics
 from flappy.settings import resolve
 from flappy.show import overlay, plots
 from flappy.show.stage import PersonStage
@@ -37,7 +37,8 @@ def test_clips_read_back_with_the_right_frames_and_colours(path, command, no_dis
     for _ in range(44):
         game.step(pilot().act(game))
     expected = scene.to_array(scene.paint(game, best=0))
-    assert np.abs(frames[-1].astype(int) - expected).mean() < 5
+    allowed = 2 if path.endswith(".gif") else 5  # with more, a GIF's sky shows bands
+    assert np.abs(frames[-1].astype(int) - expected).mean() < allowed
 
 
 def test_a_gif_lasts_as_long_as_asked(command):

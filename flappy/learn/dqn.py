@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 import keras
@@ -85,8 +86,13 @@ class DQN:
                 return
 
         with closing(self.memory.next_data()) as batches:
+            # Compiling takes seconds. Drawing a batch does part of it, so a stop need not wait
+            # for all of it.
+            stream = chain([next(batches)], batches)
+            if coach.interrupted():
+                return
             self.net.fit(
-                self._dataset(lambda: batches),
+                self._dataset(lambda: stream),
                 shuffle=False,
                 verbose=0,
                 callbacks=[_EveryRound(lambda loss: coach.round_done(frames_per_round, loss))],

@@ -1,1 +1,1 @@
-"""The machinery around a learner: checkpoints, metrics, evaluation and sweeps."""
+"""The machinery around a learner: checkpoints, training, evaluation and sweeps."""

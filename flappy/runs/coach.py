@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from flappy import metrics
 from flappy.arena import Arena, Array
 from flappy.errors import FlappyError
-from flappy.runs import metrics
 from flappy.runs.checkpoints import Checkpoint, Progress
 from flappy.runs.evaluation import VALIDATION_SEED, Evaluation, evaluate
 from flappy.runs.run import Run
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SAVE_SECONDS = 30
 LOG_SECONDS = 1
+LOG_SHARE = 0.001  # rows lie at least this share of a run's age apart, which keeps the file small
 EXIT_SECONDS = 1.5  # left for the last save, the plot and leaving
 
 Watcher = Callable[[float | None], bool]  # given the running reward, draws; False to stop
@@ -71,7 +72,7 @@ class Coach:
         self._evaluation_seconds = 0.0
         self._scores: list[float] = []
         self._losses: list[float] = []
-        self._bar = ProgressBar(run.name)
+        self._bar = ProgressBar(run.name, progress.step)
 
     def train(self) -> None:
         """Train until a limit or a stop, and save however it ends."""
@@ -100,8 +101,9 @@ class Coach:
         progress.score, self._unsaved = None, True
         self._losses += [] if loss is None else [loss]
         self._count_episodes()
-        if time.monotonic() > self._logged_at + LOG_SECONDS:
-            self._log()
+        if time.monotonic() > self._logged_at + max(LOG_SECONDS, LOG_SHARE * progress.seconds):
+            self._add_row()
+        self._bar.show(self._share_done(), progress.step, self._epsilon(), progress.running_reward)
         if loss is not None and progress.step // every > (progress.step - frames) // every:
             self._evaluate()
         return not self.interrupted() and self._share_done() < 1
@@ -150,7 +152,7 @@ class Coach:
         self._require_finite("the evaluation's return", result.rank)
         self._evaluation_seconds = time.monotonic() - began
         self.evaluation, self.progress.score = result, result.rank
-        self._log()
+        self._add_row()
         figures: metrics.Row = {"step": self.progress.step}
         if result.flappy:
             figures["eval_pipes_per_death"] = sum(result.scores) / max(result.deaths, 1)
@@ -163,12 +165,9 @@ class Coach:
         self._save()
         self._bar.say(f"step {self.progress.step:,}: {result}")
 
-    def _log(self) -> None:
-        step, at = self._logged_step, self._logged_at
-        self._add_row()
-        if self.progress.step > step:
-            rate = (self.progress.step - step) / max(self._logged_at - at, 1e-3)
-            self._bar.show(self._share_done(), rate, self.rows[-1])
+    def _epsilon(self) -> float | None:
+        in_force = self.learner.settings
+        return in_force.epsilon_at(self.progress.step) if in_force.algo == "dqn" else None
 
     def _add_row(self) -> None:
         """Add a row for the current step, unless it has one."""
@@ -176,8 +175,6 @@ class Coach:
         progress.seconds = round(now - self._clock_zero, 2)
         if progress.step == self._logged_step:
             return
-        in_force = self.learner.settings
-        epsilon = in_force.epsilon_at(progress.step) if in_force.algo == "dqn" else None
         score = statistics.fmean(self._scores) if self._scores else None
         self.rows.append(
             {
@@ -187,8 +184,8 @@ class Coach:
                 "score": score,
                 "running_reward": progress.running_reward,
                 "loss": statistics.fmean(self._losses) if self._losses else None,
-                "epsilon": epsilon,
-                "learning_rate": in_force.learning_rate_at(progress.step),
+                "epsilon": self._epsilon(),
+                "learning_rate": self.settings.learning_rate_at(progress.step),
             }
         )
         self.publish(self.rows[-1])

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import psutil
 
+from flappy import metrics
 from flappy import settings as settings_module
 from flappy.arena import MAX_EPISODE_STEPS, Arena
 from flappy.errors import FlappyError, note
 from flappy.inputs import checked_argument
 from flappy.recipes import FLAPPY_ENVS
-from flappy.runs import choice, metrics, signals
+from flappy.runs import choice, signals
 from flappy.runs.checkpoints import Progress
 from flappy.runs.coach import Coach, Limits, Watcher
 from flappy.runs.evaluation import TRAINING_SEEDS, Evaluation

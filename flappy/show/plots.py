@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flappy import metrics
 from flappy.arena import Array
 from flappy.errors import FlappyError, did_you_mean, note
 from flappy.files import replacing
-from flappy.runs import metrics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,16 +1,18 @@
 """The training progress bar, on stderr."""
 
 import sys
+import time
 
 from tqdm import tqdm
 
-from flappy.runs.metrics import Row
+_REDRAW_SECONDS = 1
 
 
 class ProgressBar:
     """Shows the share of this call's work that is done, whether frames or minutes limit it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, step: int) -> None:
+        self._shown_step, self._shown_at = step, time.monotonic()
         self._bar = tqdm(
             total=1,
             desc=name,
@@ -20,12 +22,16 @@ class ProgressBar:
             file=sys.stderr,
         )
 
-    def show(self, done: float, rate: float, row: Row) -> None:
-        parts = [f"step {row['step']:,}", f"{rate:,.0f} frames/s"]
-        if row["epsilon"] is not None:
-            parts.append(f"epsilon {row['epsilon']:.4f}")
-        if row["running_reward"] is not None:
-            parts.append(f"score {row['running_reward']:,.1f}")
+    def show(self, done: float, step: int, epsilon: float | None, score: float | None) -> None:
+        seconds = time.monotonic() - self._shown_at
+        if seconds < _REDRAW_SECONDS:
+            return
+        parts = [f"step {step:,}", f"{(step - self._shown_step) / seconds:,.0f} frames/s"]
+        if epsilon is not None:
+            parts.append(f"epsilon {epsilon:.4f}")
+        if score is not None:
+            parts.append(f"score {score:,.1f}")
+        self._shown_step, self._shown_at = step, self._shown_at + seconds
         self._bar.n = min(done, 1)
         self._bar.set_postfix_str(", ".join(parts))
 

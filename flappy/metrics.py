@@ -1,4 +1,4 @@
-"""A run's metrics file: CSV, one row every second or two. docs/formats.md describes it."""
+"""A run's metrics file: CSV. docs/formats.md describes it."""
 
 import csv
 import io
