@@ -152,12 +152,12 @@ def _make(settings: Settings, games: int, render_mode: str | None) -> VectorEnv[
     try:
         with warnings.catch_warnings(action="ignore"):  # they would only precede the error
             with gymnasium.make(settings.env) as probe:
-                spec = probe.spec
-                assert spec
-                options["max_episode_steps"] = spec.max_episode_steps or MAX_EPISODE_STEPS
+                assert probe.spec
+                native = probe.spec.vector_entry_point is not None
+                options["max_episode_steps"] = probe.spec.max_episode_steps or MAX_EPISODE_STEPS
                 if render_mode and render_mode not in probe.metadata.get("render_modes", ()):
                     raise FlappyError(f"{settings.env} cannot draw itself")
-            if spec.vector_entry_point and not render_mode:
+            if native and not render_mode:
                 env = gymnasium.make_vec(settings.env, games, **options)
                 if env.metadata.get("autoreset_mode") == AutoresetMode.NEXT_STEP:
                     return env

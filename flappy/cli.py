@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None, began: float | None = None) -> 
 
     def stop(number: int) -> None:
         received.append(number)
+        if _importing():  # an exception there can abort the process from C++
+            os._exit(signals.Stopped(number).status)
         if len(received) == 1:  # a second must not cut the tidying up short
             raise signals.Stopped(number)
 
@@ -29,7 +32,7 @@ def main(arguments: Sequence[str] | None = None, began: float | None = None) -> 
         except signals.Stopped as stopped:
             return stopped.status
         except Exception as error:
-            if received:  # an import that was interrupted raises an error of its own
+            if received:  # a library that was interrupted may raise an error of its own
                 return signals.Stopped(received[0]).status
             if isinstance(error, BrokenPipeError):
                 return CLOSED_PIPE
@@ -43,6 +46,11 @@ def main(arguments: Sequence[str] | None = None, began: float | None = None) -> 
                 note(f"flappy: {cause}")
             return BAD_INPUT
     return 0
+
+
+def _importing() -> bool:
+    frames = traceback.walk_stack(None)
+    return any("importlib._bootstrap" in frame.f_code.co_filename for frame, _ in frames)
 
 
 def _run(arguments: Sequence[str], began: float | None) -> None:

@@ -88,6 +88,26 @@ def test_a_signal_while_starting_leaves_no_traceback(launch):
 
 
 @posix_only
+def test_a_signal_is_not_thrown_into_an_import(launch):
+    Path("fragile.py").write_text(
+        "import os, signal\n"
+        "try: signal.raise_signal(signal.SIGTERM)\n"
+        "except BaseException: os.abort()\n"
+    )
+    process = launch("train", "--env", "fragile:Any-v0", env=os.environ | {"PYTHONPATH": "."})
+    assert process.wait(60) == 143
+
+
+def test_a_quick_exit_leaks_nothing_where_processes_are_spawned():
+    program = (
+        "import multiprocessing, os; multiprocessing.set_start_method('spawn');"
+        "from flappy.show.progress import ProgressBar; ProgressBar('run', 0).close(); os._exit(0)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, "leaked" in done.stderr) == (0, False)
+
+
+@posix_only
 @every_algo
 def test_a_closed_pipe_saves_and_stops(algo, launch):
     process = launch("train", *flags(TINY_BY_ALGO[algo]), "--minutes", 5)

@@ -63,6 +63,17 @@ def test_a_sweep_equals_single_runs_outlives_a_failure_and_skips_what_is_done(co
     assert command("plot", "sweeps")[0] == 0
 
 
+def test_what_an_environment_prints_does_not_spoil_its_result(command):
+    Path("chatty.py").write_text(
+        "import os\n"
+        "leave = os._exit\n"
+        "os._exit = lambda status: (print('goodbye', flush=True), leave(status))\n"
+    )
+    words = *SMALL, "--env", "chatty:CartPole-v1", "--seeds", 1
+    assert command("sweep", *words)[0] == 0
+    assert table()[0]["runs"] == 1
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler and two workers, each in a directory of its own. Yields (address, workers)."""

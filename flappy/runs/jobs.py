@@ -17,7 +17,7 @@ from typing import Any
 
 import psutil
 
-from flappy.errors import FlappyError, note
+from flappy.errors import FlappyError
 from flappy.runs import choice, training
 from flappy.runs.run import Run, safe_name
 from flappy.settings import resolve
@@ -47,20 +47,22 @@ class Job:
 
 def run_here(job: Job, models: Path, cancelled: threading.Event | None = None) -> Result:
     """Run `job` in a child process, which saves and stops if cancelled or if this process dies."""
-    order = json.dumps([dataclasses.asdict(job), str(models), os.getpid()])
-    command = [sys.executable, "-m", "flappy.runs.jobs", order]
     cancelled = cancelled or threading.Event()
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        child = subprocess.Popen(command, stdout=log, stderr=log)
+    with tempfile.TemporaryDirectory() as scratch:
+        # The answer has a file of its own, since libraries and environments print what they like.
+        answer, log = Path(scratch, "answer.json"), Path(scratch, "log.txt")
+        order = json.dumps([dataclasses.asdict(job), str(models), str(answer), os.getpid()])
+        command = [sys.executable, "-m", "flappy.runs.jobs", order]
+        with log.open("wb") as output:
+            child = subprocess.Popen(command, stdout=output, stderr=output)
         while child.poll() is None:
             if cancelled.wait(0.1):
                 child.terminate()
                 child.wait()
-        log.seek(0)
-        last_line = log.read().strip().rpartition("\n")[2]
-    if child.returncode:
-        return {"error": f"{last_line} (exit status {child.returncode})"}
-    return dict(json.loads(last_line))
+        if child.returncode:
+            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            return {"error": f"{last_line} (exit status {child.returncode})"}
+        return dict(json.loads(answer.read_bytes()))
 
 
 def run_elsewhere(job: Job) -> tuple[Result, bytes, bytes]:
@@ -101,15 +103,15 @@ def _stop_with(parent: int) -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def _main(job: dict[str, Any], models: str, parent: int) -> int:
+def _main(job: dict[str, Any], models: str, answer: str, parent: int) -> None:
     threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
     try:
-        print("\n" + json.dumps(_train_and_score(Job(**job), Path(models))), flush=True)
+        result = _train_and_score(Job(**job), Path(models))
     except FlappyError as error:
-        note(str(error))
-        return 2
-    return 0
+        result = {"error": str(error)}
+    Path(answer).write_text(json.dumps(result))
 
 
 if __name__ == "__main__":
-    os._exit(_main(*json.loads(sys.argv[1])))  # so that no farewell follows the last line
+    _main(*json.loads(sys.argv[1]))
+    os._exit(0)  # unloading TensorFlow takes a second

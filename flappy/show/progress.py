@@ -1,6 +1,7 @@
 """The training progress bar, on stderr."""
 
 import sys
+import threading
 import time
 
 from tqdm import tqdm
@@ -13,6 +14,8 @@ class ProgressBar:
 
     def __init__(self, name: str, step: int) -> None:
         self._shown_step, self._shown_at = step, time.monotonic()
+        # Its own lock is a system semaphore, which Python reports as leaked after a quick exit.
+        tqdm.set_lock(threading.RLock())
         self._bar = tqdm(
             total=1,
             desc=name,
