@@ -10,7 +10,7 @@ from flappy.runs import choice
 from flappy.runs.evaluation import evaluate
 from flappy.show import plots
 
-PEER_SECONDS = 400
+PEER_SECONDS = 240
 ABLATION_STEPS = 400_000
 ABLATIONS = {
     "default": "",

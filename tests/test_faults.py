@@ -199,6 +199,16 @@ def test_a_real_disk_that_takes_no_more(algo, cause, stored_run, on_small_disk):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["a.gif", "a.mp4", "a.webm"])
+def test_a_clip_that_does_not_fit_leaves_the_old_one(name, on_small_disk):
+    Path("models").mkdir()
+    Path("models", name).write_text("the old clip")
+    done = on_small_disk("size=20k", "record", f"disk/{name}", "--pilot", "perfect", "--seconds", 2)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[1].startswith("flappy: cannot write")
+    assert [path.read_text() for path in Path("models").iterdir()] == ["the old clip"]
+
+
 def test_an_unwritable_directory_is_refused_before_training(refused, monkeypatch):
     Path("a file").touch()
     assert "cannot write to" in refused("train", "--models", "a file/models")

@@ -39,6 +39,8 @@ def test_clips_read_back_with_the_right_frames_and_colours(path, command, no_dis
     expected = scene.to_array(scene.paint(game, best=0))
     allowed = 2 if path.endswith(".gif") else 5  # with more, a GIF's sky shows bands
     assert np.abs(frames[-1].astype(int) - expected).mean() < allowed
+    if path.endswith(".gif"):
+        assert np.abs(frames[-1].astype(int) - expected).max() < 35  # the bird keeps its colours
 
 
 def test_a_gif_lasts_as_long_as_asked(command):
@@ -127,3 +129,9 @@ def test_training_leaves_a_curve_and_tensorboard_events(command):
     assert command("train", "--run", "r", "--steps", 128, "--tensorboard")[0] == 0
     events = EventAccumulator("models/tensorboard/r").Reload()
     assert events.Tensors("eval_return")[-1].step == 192
+
+
+def test_a_tensorboard_log_that_cannot_be_written_gets_one_line(stored_run, refused):
+    stored_run("ppo")
+    Path("models/tensorboard").touch()
+    assert "cannot write" in refused("train", "--env", "CartPole-v1", "--tensorboard")

@@ -45,8 +45,7 @@ def _pictures(stage: Stage, count: int, overlay: bool) -> Iterator[sprites.Image
 def _write_gif(pictures: Iterator[sprites.Image], path: Path, fps: float, count: int) -> None:
     held = list(pictures)
     # One palette for the whole clip keeps still things still, and the file small.
-    samples = np.vstack(held[:: max(count // _PALETTE_SAMPLES, 1)])
-    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MEDIANCUT)
+    palette = _palette(np.vstack(held[:: max(count // _PALETTE_SAMPLES, 1)]))
     first, *rest = (
         Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
         for picture in held
@@ -54,6 +53,15 @@ def _write_gif(pictures: Iterator[sprites.Image], path: Path, fps: float, count:
     # GIF counts in hundredths of a second, so 30 fps is 30, 40, 30, ... milliseconds.
     durations = np.diff(np.round(np.arange(count + 1) * 100 / fps)).clip(2) * 10
     first.save(path, save_all=True, append_images=rest, duration=durations.tolist(), loop=0)
+
+
+def _palette(samples: sprites.Image) -> Image.Image:
+    """Half for the common colours, or the sky shows bands; half for the rare, or the bird fades."""
+    image = Image.fromarray(samples)
+    common = image.quantize(128, Image.Quantize.MEDIANCUT)
+    rare = image.quantize(127, Image.Quantize.MAXCOVERAGE)
+    common.putpalette([*(common.getpalette() or ()), *(rare.getpalette() or ())])
+    return common
 
 
 def _write_video(pictures: Iterator[sprites.Image], path: Path, fps: float, count: int) -> None:
@@ -67,9 +75,10 @@ def _write_video(pictures: Iterator[sprites.Image], path: Path, fps: float, coun
             writer.write(cv2.cvtColor(picture[:height, :width], cv2.COLOR_RGB2BGR))
     finally:
         writer.release()
-    # OpenCV reports no failure, not even a full disk.
-    written = cv2.VideoCapture(str(path.resolve()))
-    frames = written.get(cv2.CAP_PROP_FRAME_COUNT)
-    written.release()
-    if frames < count - 1:
-        raise OSError("the video encoder failed")
+    # OpenCV reports no failure, not even a full disk, and the header counts frames that are lost.
+    with quietly():
+        written = cv2.VideoCapture(str(path.resolve()))
+        whole = all(written.grab() for _ in range(count))
+        written.release()
+    if not whole:
+        raise OSError("the video was cut short; is the disk full?")
