@@ -52,6 +52,7 @@ class Coach:
         limits: Limits,
         began: float,
         watcher: Watcher | None = None,
+        publish: Callable[[metrics.Row], None] | None = None,  # hears new metrics
     ) -> None:
         self.run = run
         self.learner = learner
@@ -60,9 +61,9 @@ class Coach:
         self.rows = rows
         self.limits = limits
         self.signal: int | None = None  # the first that asked for a stop
-        self.publish: Callable[[metrics.Row], None] = lambda row: None  # hears new metrics
         self.evaluation: Evaluation | None = None  # the latest
         self._watcher = watcher
+        self._publish = publish or (lambda row: None)
         self._window_closed = False
         self._clock_zero = began - progress.seconds
         self._first = progress.step, progress.episodes, time.monotonic()
@@ -160,7 +161,7 @@ class Coach:
         else:
             figures["eval_return"] = result.mean
         self.rows[-1] |= figures
-        self.publish(figures)
+        self._publish(figures)
         self._unsaved = True
         self._save()
         self._bar.say(f"step {self.progress.step:,}: {result}")
@@ -188,7 +189,7 @@ class Coach:
                 "learning_rate": self.settings.learning_rate_at(progress.step),
             }
         )
-        self.publish(self.rows[-1])
+        self._publish(self.rows[-1])
         self._scores, self._losses = [], []
         self._logged_step, self._logged_at = progress.step, now
 

@@ -78,11 +78,12 @@ def train(
         deadline = None if minutes is None else began + 60 * minutes
         limits = _limits(settings, progress, steps, deadline)
         watcher = watch(learner, settings) if watch else None
-        coach = Coach(run, learner, settings, progress, rows, limits, began, watcher)
+        publish = None
         if tensorboard:
             from flappy.learn.board import board_writer
 
-            coach.publish = board_writer(models / "tensorboard" / run.name)
+            publish = board_writer(models / "tensorboard" / run.name)
+        coach = Coach(run, learner, settings, progress, rows, limits, began, watcher, publish)
         with signals.handled(coach.stop):
             coach.train()
             if coach.signal is None and rows:
