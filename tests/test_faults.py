@@ -50,7 +50,9 @@ def trainer(launch):
     ],
 )
 def test_a_signal_saves_and_exits_with_its_status(algo, names, status, trainer):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     process = trainer(algo)
+    signal.signal(signal.SIGHUP, inherited)
     for name in names:
         process.send_signal(getattr(signal, name))
         time.sleep(0.01)
