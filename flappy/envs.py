@@ -122,7 +122,7 @@ class FlappyEnv(gymnasium.Env[Array, np.int64]):
             raise gymnasium.error.ResetNeeded("the bird has crashed: call reset()")
         if action not in (0, 1):
             raise ValueError(f"the action must be 0 or 1, not {action!r}")
-        rewards, crashed = game.step(np.array([action]))
+        rewards, crashed = game.step(action)
         score = game.score.item()
         observation = self._table.observation()[0]
         return (

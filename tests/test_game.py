@@ -153,6 +153,15 @@ def test_convert_thresholds_at_one_and_keeps_orientation():
     assert (convert(image) == expected).all()
 
 
+@pytest.mark.parametrize("flap", [1, True, [1], np.array(1), np.array([1])])
+def test_a_lone_game_takes_its_action_in_any_shape_but_only_one(flap):
+    game = Game()
+    game.step(flap)
+    assert game.bird.y.tolist() == [235]
+    with pytest.raises(ValueError, match="size 2"):
+        game.step(FLAP)
+
+
 def test_control_ors_the_flags_of_its_elements():
     game = Game()
     extra = PipeElement(1)

@@ -21,7 +21,7 @@ class Control:
     def notify(self, actions: NDArray[np.generic]) -> Flags:
         """Update the player and every element, and return their flags, ORed."""
         crashed = self.player.fly(actions)
-        spawn = scored = crashed & np.False_
+        spawn = scored = crashed & np.False_  # false in every game
         for element in self.elements:
             flags = element.update(self.player)
             crashed = crashed | flags.crashed

@@ -49,12 +49,12 @@ class Game:
         self.score[games] = 0
         self.crashed[games] = False
 
-    def step(self, actions: NDArray[Any]) -> tuple[NDArray[np.float64], Bools]:
+    def step(self, actions: ArrayLike) -> tuple[NDArray[np.float64], Bools]:
         """Advance every game one frame (0 waits, 1 flaps); return rewards and crashes.
 
         A crashed game stays on its crash frame. Restart it within a frame or two.
         """
-        crashed, _, scored = self.control.notify(actions)
+        crashed, _, scored = self.control.notify(np.asarray(actions).reshape(self.games))
         earned = where(scored, rules.POINT_REWARD, rules.ALIVE_REWARD)
         self.crashed = np.array(crashed, ndmin=1)
         return np.array(where(crashed, rules.CRASH_REWARD, earned), ndmin=1), self.crashed.copy()
