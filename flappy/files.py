@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old version or the new one, never half of each."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,3 +45,18 @@ def _partial(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def free_name(path: Path, suffix: str) -> Path:
+    """`path` with `suffix` added, and then -2, -3, ... until nothing has that name."""
+    endings = itertools.chain([suffix], (f"{suffix}-{number}" for number in itertools.count(2)))
+    names = (path.with_name(path.name + ending) for ending in endings)
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def set_aside(path: Path, suffix: str) -> Path:
+    """Rename `path` to a free name, such as `run.csv.unreadable`, and return that."""
+    try:
+        return path.rename(free_name(path, suffix))
+    except OSError as error:
+        raise FlappyError(f"cannot set {path} aside: {error.strerror or error}") from None

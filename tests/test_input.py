@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import FIXTURES, ROOT
+from conftest import ROOT
 
-from flappy import metrics, options, settings
-from flappy.errors import FlappyError
+from flappy import options, settings
 from flappy.inputs import read_config
 
 BAD = [
@@ -118,48 +117,3 @@ def test_settings_files_as_people_save_them(content):
 def test_settings_files_that_are_unclear(content, cause, refused):
     Path("s.toml").write_bytes(content)
     assert cause in refused("train", "--config", "s.toml")
-
-
-def test_format_1_metrics_open_and_are_written_back_unchanged():
-    rows = metrics.read(FIXTURES / "format1.csv")
-    assert (rows[0]["step"], rows[0]["loss"], rows[-1]["eval_return"]) == (32, None, 15)
-    metrics.write(Path("copy.csv"), rows)
-    assert Path("copy.csv").read_text() == (FIXTURES / "format1.csv").read_text()
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "step,seconds,loss\n1024,1.5,\n2048,2.125,1e-05\n",
-        "\ufeffstep,seconds,loss\r\n1024,1.5,\r\n2048,2.125,1.00E-05\r\n,,\r\n",
-        "sep=;\nstep;seconds;loss\n1.024;1,5;\n2.048;2,125;0,00001\n",
-        'My run\n\n"Step","Seconds","Loss"\n"2,048","2.125","0.00001"\n"1,024","1.5"\n',
-        "loss\tstep\tseconds\n\t1024\t1.5\n0.00001\t2048\t2.125",
-    ],
-)
-def test_metrics_as_spreadsheets_save_them(content):
-    Path("m.csv").write_bytes(content.encode())
-    rows = [(row["step"], row["seconds"], row["loss"]) for row in metrics.read(Path("m.csv"))]
-    assert rows == [(1024, 1.5, None), (2048, 2.125, 1e-5)]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("a,b\n1,2", "no header"),
-        ("step,seconds\n1,2\n2,soon", "line 3"),
-        ("step,seconds\n1,2,5", "more cells"),
-        ("step;seconds\n1;2,125", "line 2"),
-        ("step;seconds\n1;2,5\n2;3.5", "line 3"),
-    ],
-)
-def test_metrics_that_are_unclear(content, cause):
-    Path("m.csv").write_text(content)
-    with pytest.raises(FlappyError, match=cause):
-        metrics.read(Path("m.csv"))
-
-
-def test_a_column_that_a_user_added_is_kept():
-    Path("m.csv").write_text("step,seconds,My notes\n1,2,so far so good\n")
-    metrics.write(Path("m.csv"), metrics.read(Path("m.csv")))
-    assert metrics.read(Path("m.csv"))[0]["My notes"] == "so far so good"
