@@ -1,13 +1,11 @@
 """The interactive window of `display` and `play`."""
 
-from contextlib import suppress
-
 import pygame
 
 from flappy.game import scene
 from flappy.game.screen import Screen, asks_to_close
-from flappy.paths import ASSETS
 from flappy.quiet import quietly
+from flappy.show.audio import Speaker
 from flappy.show.stage import Stage
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
@@ -23,12 +21,12 @@ class Window:
         self.stage = stage
         self.overlay = overlay
         self.paused = False
-        self.muted = False
         self._speed_index = SPEEDS.index(1)
-        self._flap = False  # kept until the next frame is played, however slow the game is
+        self._pulse = False  # kept until the next frame is played, however slow the game is
         self._due = 0.0  # frames owed
         self._screen = Screen()
-        self._sounds = _load_sounds()
+        with quietly():  # ALSA complains at length when there is no audio device
+            self.speaker = Speaker(stage.game)
 
     @property
     def speed(self) -> float:
@@ -40,6 +38,7 @@ class Window:
             while self.frame():
                 self._screen.wait(self.stage.fps)
         finally:
+            self.speaker.close()
             self._screen.close()
 
     def frame(self) -> bool:
@@ -51,10 +50,10 @@ class Window:
         self._due += 0 if self.paused else self.speed
         while self._due >= 1:
             self._due -= 1
-            for name in self.stage.advance(self._flap):
-                if name in self._sounds and not self.muted and self.speed <= 2:
-                    self._sounds[name].play()
-            self._flap = False
+            events = self.stage.advance(self._pulse)
+            if self.speed <= 2:  # any faster, the sounds run together
+                self.speaker.play(events, self.stage.game)
+            self._pulse = False
         self._screen.show(self._with_footer(self.stage.picture(self.overlay)))
         return True
 
@@ -62,7 +61,7 @@ class Window:
         key = event.key if event.type == pygame.KEYDOWN else None
         clicked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
         if clicked or key in (pygame.K_SPACE, pygame.K_UP):
-            self._flap = True
+            self._pulse = True
         elif key == pygame.K_p:
             self.paused = not self.paused
         elif key == pygame.K_n:
@@ -71,7 +70,7 @@ class Window:
         elif key == pygame.K_o:
             self.overlay = not self.overlay
         elif key == pygame.K_m:
-            self.muted = not self.muted
+            self.speaker.toggle_mute()
         elif key in _SPEED_KEYS:
             self._speed_index = min(max(self._speed_index + _SPEED_KEYS[key], 0), len(SPEEDS) - 1)
 
@@ -84,15 +83,8 @@ class Window:
         lines = (
             "   ".join(filter(None, [self.stage.keys, state])),
             "P: pause   N: one frame   + and -: speed",
-            f"O: overlay   M: {'sound' if self.muted else 'mute'}   Esc: quit",
+            f"O: overlay   M: {'sound' if self.speaker.muted else 'mute'}   Esc: quit",
         )
         for row, line in enumerate(lines):
             scene.write(whole, line, 18, midtop=(width // 2, height + 5 + 16 * row))
         return whole
-
-
-def _load_sounds() -> dict[str, pygame.mixer.Sound]:
-    with suppress(pygame.error), quietly():  # no audio device
-        pygame.mixer.init()
-        return {path.stem: pygame.mixer.Sound(path) for path in ASSETS.glob("*.wav")}
-    return {}
