@@ -106,23 +106,16 @@ def _record(options: Namespace) -> None:
     recording.check(options.out, seconds)
     agent = _contestant(options)
     stage = AgentStage(agent.settings, agent.seed, agent.player, agent.policy)
-    frames = recording.record(stage, options.out, seconds, options.overlay)
-    print(f"wrote {options.out} ({frames:,} frames)")
+    clip = recording.record(stage, options.out, seconds, options.overlay)
+    print(f"wrote {options.out} ({clip.frames:,} frames)")
 
 
 def _plot(options: Namespace) -> None:
     sources = options.paths or [options.models]
     if options.run:
         sources = [*options.paths, Run(options.models, options.run).metrics_path]
-    files = [
-        file
-        for source in sources
-        for file in (sorted(source.glob("[!.]*.csv")) if source.is_dir() else [source])
-        if file == source or file.name != sweep.TABLE_CSV
-    ]
-    if not files:
-        raise FlappyError(f"there are no metrics files in {', '.join(map(str, sources))}")
-    plots.plot_curves(files, options.out, "step" if options.x == "frames" else "seconds", options.y)
+    x = "step" if options.x == "frames" else "seconds"
+    plots.plot_curves(sources, options.out, x, options.y)
     print(f"wrote {options.out}")
 
 

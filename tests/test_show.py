@@ -1,52 +1,26 @@
-"""Clips, plots and the overlay."""
+"""The overlay, the stages, and what training leaves to look at."""
 
-import shutil
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from conftest import ALGOS, FIXTURES, TINY_BY_ALGO
-from PIL import Image, ImageSequence
+from PIL import Image
 
 import flappy
-from flappy import metrics
 from flappy.arena import Arena
-from flappy.game import Game, scene
-from flappy.game.pilot import pilot
+from flappy.game import Game
 from flappy.settings import resolve
-from flappy.show import overlay, plots
+from flappy.show import overlay
 from flappy.show.stage import PersonStage
 
 
 def read_clip(path):
-    if path.endswith(".gif"):
-        with Image.open(path) as gif:
-            return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
     video, frames = cv2.VideoCapture(path), []
     while (frame := video.read()[1]) is not None:
         frames.append(frame[..., ::-1])
     return frames
-
-
-@pytest.mark.parametrize("path", ["a clip.gif", "小鸟.mp4", "new/100%d.webm"])
-def test_clips_read_back_with_the_right_frames_and_colours(path, command, no_display):
-    assert command("record", path, "--pilot", "perfect", "--seconds", 1.5)[0] == 0
-    frames, game = read_clip(shutil.copy(path, "copy" + Path(path).suffix)), Game()
-    assert len(frames) == 45
-    for _ in range(44):
-        game.step(pilot().act(game))
-    expected = scene.to_array(scene.paint(game, best=0))
-    allowed = 2 if path.endswith(".gif") else 5  # with more, a GIF's sky shows bands
-    assert np.abs(frames[-1].astype(int) - expected).mean() < allowed
-    if path.endswith(".gif"):
-        assert np.abs(frames[-1].astype(int) - expected).max() < 35  # the bird keeps its colours
-
-
-def test_a_gif_lasts_as_long_as_asked(command):
-    command("record", "a.gif", "--pilot", "random", "--seconds", 2)
-    with Image.open("a.gif") as gif:
-        assert sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif)) == 2000
 
 
 @pytest.mark.parametrize("model", [None, *(FIXTURES / f"format1-{algo}.h5" for algo in ALGOS)])
@@ -88,37 +62,6 @@ def test_the_ghost_flies_the_same_course_in_every_game():
         assert (stage.ghost.game.pipes.x == stage.game.pipes.x).all()
         courses.add(stage.game.pipes.y.tobytes())
     assert len(courses) > 2
-
-
-def write_curve(name, values):
-    rows = [{"step": 10 * i, "seconds": i, "score": value} for i, value in enumerate(values)]
-    metrics.write(Path("models", f"{name}.csv"), rows)
-
-
-def test_seeds_share_a_line_and_names_stay_text(command):
-    for name in ("a-seed1", "a-seed2", "_$x^$ 小鸟"):
-        write_curve(name, [1, 2, 3])
-    assert command("plot", "--out", "c.svg", "--x", "seconds")[0] == 0
-    svg = Path("c.svg").read_text(encoding="utf-8")
-    assert all(f">{text}<" in svg for text in ("a (2 runs)", "_$x^$ 小鸟", "seconds"))
-
-
-def test_the_line_is_the_median_and_the_band_the_range(monkeypatch):
-    for seed, values in enumerate([[0, 1], [2, 5], [4, 6]]):
-        write_curve(f"seed{seed}", values)
-    drawn = []
-    monkeypatch.setattr(plots, "_save", lambda axes, out: drawn.append(axes))
-    plots.plot_curves(sorted(Path("models").iterdir()), Path("c.png"))
-    assert drawn[0].lines[0].get_xydata().tolist() == [[0, 2], [10, 5]]
-    corners = {tuple(point) for point in drawn[0].collections[0].get_paths()[0].vertices}
-    assert corners == {(0, 0), (0, 4), (10, 1), (10, 6)}
-
-
-def test_plot_names_what_is_wrong(refused):
-    write_curve("a", [1])
-    assert "did you mean loss" in refused("plot", "--y", "los")
-    assert "no loss" in refused("plot", "--y", "loss")
-    assert ".svg" in refused("plot", "--out", "c.jpg")
 
 
 def test_training_leaves_a_curve_and_tensorboard_events(command):

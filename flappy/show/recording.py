@@ -1,62 +1,122 @@
 """Clips of a stage, written without a display."""
 
-import itertools
-from collections.abc import Iterator
+import base64
+import os
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
+import av
 import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace
+from numpy.typing import NDArray
 from PIL import Image
 
 from flappy.errors import FlappyError
 from flappy.files import replacing
-from flappy.game import scene, sprites
-from flappy.quiet import quietly
+from flappy.game import Game, scene
+from flappy.show import audio
 from flappy.show.stage import Stage
 
 MAX_GIF_SECONDS = 20  # a GIF is put together in memory; a video goes to disk frame by frame
-_CODECS = {".mp4": "mp4v", ".webm": "VP80"}
 _PALETTE_SAMPLES = 8
 
 
+class _Format(NamedTuple):
+    video_codec: str
+    video_options: dict[str, str]
+    audio_codec: str
+    audio_options: dict[str, str]
+    file_options: dict[str, str]
+
+
+_VIDEO_FORMATS = {
+    ".mp4": _Format(
+        "libx264",
+        {"preset": "veryfast", "crf": "19"},
+        "aac",
+        {"b": "64k", "aac_coder": "fast"},
+        {"movflags": "faststart"},  # the index comes first, so a browser plays while it loads
+    ),
+    ".webm": _Format(
+        "libvpx-vp9",
+        {"deadline": "realtime", "cpu-used": "7", "crf": "24", "b": "0"},
+        "libopus",
+        {"b": "48k"},
+        {},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A clip on disk. It serves as a path, and a notebook shows it inline."""
+
+    path: Path
+    frames: int
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _repr_html_(self) -> str:
+        kind = self.path.suffix.lower().removeprefix(".")
+        data = base64.b64encode(self.path.read_bytes()).decode()
+        if kind == "gif":
+            return f'<img src="data:image/gif;base64,{data}" alt="a clip of play">'
+        return f'<video controls loop src="data:video/{kind};base64,{data}"></video>'
+
+
 def check(out: Path, seconds: float) -> None:
+    """Refuse a clip that cannot be made. Call it early to spare loading an agent."""
     ending = out.suffix.lower()
-    if ending != ".gif" and ending not in _CODECS:
+    if ending != ".gif" and ending not in _VIDEO_FORMATS:
         raise FlappyError(f"a clip must end in .gif, .mp4 or .webm, not {out.name!r}")
+    if not 0 < seconds < np.inf:
+        raise FlappyError(f"a clip must last more than 0 --seconds, and end; not {seconds}")
     if ending == ".gif" and seconds > MAX_GIF_SECONDS:
         raise FlappyError(f"a GIF can be at most {MAX_GIF_SECONDS} --seconds; use .mp4 or .webm")
+    if form := _VIDEO_FORMATS.get(ending):
+        for codec in (form.video_codec, form.audio_codec):
+            if codec not in av.codecs_available:
+                raise FlappyError(
+                    f"{ending} needs the codec {codec}, which this build of PyAV lacks;"
+                    " install PyAV's own wheel, or record a .gif"
+                )
 
 
-def record(stage: Stage, out: Path, seconds: float, overlay: bool) -> int:
-    """Write the clip, and return how many frames it has."""
+def record(
+    stage: Stage, out: str | os.PathLike[str], seconds: float, overlay: bool = False
+) -> Clip:
+    """Play `stage` for `seconds` into a GIF, or into an MP4 or WebM with the game's sound."""
+    path = Path(out)
+    check(path, seconds)
     count = max(round(seconds * stage.fps), 1)
-    write = _write_gif if out.suffix.lower() == ".gif" else _write_video
-    with replacing(out) as partial:
-        write(_pictures(stage, count, overlay), partial, stage.fps, count)
-    return count
+    write = _write_gif if path.suffix.lower() == ".gif" else _write_video
+    with replacing(path) as partial:
+        write(stage, partial, count, overlay)
+    return Clip(path, count)
 
 
-def _pictures(stage: Stage, count: int, overlay: bool) -> Iterator[sprites.Image]:
+def _write_gif(stage: Stage, path: Path, count: int, overlay: bool) -> None:
+    pictures = []
     for _ in range(count):
-        yield scene.to_array(stage.picture(overlay))
+        pictures.append(scene.to_array(stage.picture(overlay)))
         stage.advance()
-
-
-def _write_gif(pictures: Iterator[sprites.Image], path: Path, fps: float, count: int) -> None:
-    held = list(pictures)
     # One palette for the whole clip keeps still things still, and the file small.
-    palette = _palette(np.vstack(held[:: max(count // _PALETTE_SAMPLES, 1)]))
+    palette = _palette(np.vstack(pictures[:: max(count // _PALETTE_SAMPLES, 1)]))
     first, *rest = (
         Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
-        for picture in held
+        for picture in pictures
     )
     # GIF counts in hundredths of a second, so 30 fps is 30, 40, 30, ... milliseconds.
-    durations = np.diff(np.round(np.arange(count + 1) * 100 / fps)).clip(2) * 10
+    durations = np.diff(np.round(np.arange(count + 1) * 100 / stage.fps)).clip(2) * 10
     first.save(path, save_all=True, append_images=rest, duration=durations.tolist(), loop=0)
 
 
-def _palette(samples: sprites.Image) -> Image.Image:
-    """Half for the common colours, or the sky shows bands; half for the rare, or the bird fades."""
+def _palette(samples: NDArray[np.uint8]) -> Image.Image:
+    """Half for the common colours, or the dark shows bands; half for the rare, or lights fade."""
     image = Image.fromarray(samples)
     common = image.quantize(128, Image.Quantize.MEDIANCUT)
     rare = image.quantize(127, Image.Quantize.MAXCOVERAGE)
@@ -64,21 +124,44 @@ def _palette(samples: sprites.Image) -> Image.Image:
     return common
 
 
-def _write_video(pictures: Iterator[sprites.Image], path: Path, fps: float, count: int) -> None:
-    first = next(pictures)
-    height, width = (side // 2 * 2 for side in first.shape[:2])  # the codecs need even sides
-    codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
-    with quietly():
-        writer = cv2.VideoWriter(str(path.resolve()), codec, fps, (width, height))
-    try:
-        for picture in itertools.chain([first], pictures):
-            writer.write(cv2.cvtColor(picture[:height, :width], cv2.COLOR_RGB2BGR))
-    finally:
-        writer.release()
-    # OpenCV reports no failure, not even a full disk, and the header counts frames that are lost.
-    with quietly():
-        written = cv2.VideoCapture(str(path.resolve()))
-        whole = all(written.grab() for _ in range(count))
-        written.release()
-    if not whole:
-        raise OSError("the video was cut short; is the disk full?")
+def _write_video(stage: Stage, path: Path, count: int, overlay: bool) -> None:
+    form = _VIDEO_FORMATS[path.suffix.lower()]
+    fps = Fraction(stage.fps).limit_denominator(1001)
+    width, height = (side // 2 * 2 for side in stage.picture(overlay).get_size())  # 4:2:0 is even
+    # An absolute path, or FFmpeg would take the "a:" of "a:b.mp4" for a protocol.
+    with av.open(str(path.resolve()), "w", container_options=form.file_options) as file:
+        video = file.add_stream(form.video_codec, fps, form.video_options)
+        assert isinstance(video, av.VideoStream)
+        encoder = video.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        # Name the conversion from RGB, or each player guesses and the colours shift.
+        encoder.colorspace = Colorspace.ITU601
+        encoder.color_range = ColorRange.MPEG
+        sound = _Sound(file, form, stage.game, count / fps) if stage.game else None
+        for index in range(count):
+            picture = scene.to_array(stage.picture(overlay))[:height, :width]
+            file.mux(video.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+            events = stage.advance()
+            if sound and stage.game:
+                file.mux(sound.encode_until((index + 1) / fps))
+                sound.track.play(events, stage.game)  # from the next picture on, which shows them
+        file.mux(video.encode(None))
+        if sound:
+            file.mux(sound.stream.encode(None))
+
+
+class _Sound:
+    """A video's audio stream, and the soundtrack that fills it."""
+
+    def __init__(self, file: OutputContainer, form: _Format, game: Game, seconds: Fraction) -> None:
+        stream = file.add_stream(form.audio_codec, audio.RATE, form.audio_options, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        self.stream: av.AudioStream = stream
+        self.track = audio.Soundtrack(game, round(seconds * audio.RATE))
+
+    def encode_until(self, seconds: Fraction) -> "list[av.Packet[av.AudioStream]]":
+        start = self.track.position
+        samples = self.track.take_until(round(seconds * audio.RATE))
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = audio.RATE, start
+        return self.stream.encode(frame)
