@@ -13,7 +13,8 @@ import psutil
 
 import flappy
 from benchmarks.harness import TEST_SEED, Bench, Figures
-from flappy.game import Game, frames
+from flappy.game import LEVELS, Game
+from flappy.game.camera import Camera
 from flappy.runs.evaluation import evaluate
 from flappy.settings import EPISODES
 
@@ -23,7 +24,7 @@ def throughput(bench: Bench) -> Figures:
 
 
 def _rate(step: Callable[[Any], object], games: int) -> int:
-    """Random flapping, so crashes and restarts are frequent. The median of three half seconds."""
+    """Random pulses, so crashes and restarts are frequent. The median of three half seconds."""
     actions = (np.random.default_rng(0).random((512, games)) < 0.08).astype(np.int64)
     step(actions[0])
     rates = []
@@ -36,14 +37,15 @@ def _rate(step: Callable[[Any], object], games: int) -> int:
     return int(np.median(rates))
 
 
-def _game(games: int, draw: bool) -> int:
-    game = Game(games)
+def _game(games: int, draw: bool, level: str = "threshold") -> int:
+    game = Game(games, level=level)
+    camera = Camera(game)
 
     def step(actions: Any) -> None:
         game.restart(game.crashed)
         game.step(actions)
         if draw:
-            frames.unpack(frames.packed_frames(game))
+            camera.frames()
 
     return _rate(step, games)
 
@@ -63,6 +65,8 @@ def _vector(name: str, games: int) -> int:
 def _ours() -> Figures:
     figures = {f"game, {games}": _game(games, draw=False) for games in (256, 1024, 4096)}
     figures |= {f"game with frames, {games}": _game(games, draw=True) for games in (256, 1024)}
+    for level in list(LEVELS)[1:]:
+        figures[f"{level} with frames, 256"] = _game(256, draw=True, level=level)
     for name in ("flappy/State-v0", "flappy/Pixels-v0"):
         figures[f"{name}, single"] = _single(name)
         figures |= {f"{name}, vector of {games}": _vector(name, games) for games in (256, 1024)}

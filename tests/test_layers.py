@@ -6,7 +6,18 @@ from conftest import ROOT
 
 LAYERS = [
     *("__init__", "cli", "modes", "options", "api", "runs", "show", "learn", "agent", "arena"),
-    *("envs", "game", "metrics", "settings", "recipes", "inputs", "files", "errors", "paths"),
+    *(
+        "envs",
+        "game",
+        "metrics",
+        "settings",
+        "references",
+        "recipes",
+        "inputs",
+        "files",
+        "errors",
+        "paths",
+    ),
     "quiet",
 ]
 

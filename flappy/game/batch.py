@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
 PerGame: TypeAlias = Any  # an array over games, or a lone game's number
 Chosen = Ints | slice  # picks some of the games
 

@@ -4,31 +4,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flappy.game.batch import Ints, anywhere
-from flappy.game.elements import Bird, Flags, PipeElement
+from flappy.game.elements import Element, Flags
+from flappy.game.hero import Hero
 
 
 class Control:
-    """Holds the player, the scoreboard and the obstacles attached to them."""
+    """Holds the player, the scoreboard and the elements attached to them."""
 
-    def __init__(self, player: Bird) -> None:
+    def __init__(self, player: Hero) -> None:
         self.player = player
         self.scoreboard: Ints = np.zeros_like(player.y)
-        self.elements: list[PipeElement] = []
+        self.elements: list[Element] = []
 
-    def attach(self, element: PipeElement) -> None:
+    def attach(self, element: Element) -> None:
         self.elements.append(element)
 
     def notify(self, actions: NDArray[np.generic]) -> Flags:
         """Update the player and every element, and return their flags, ORed."""
-        crashed = self.player.fly(actions)
+        player = self.player
+        crashed = player.swim(actions)
         spawn = scored = crashed & np.False_  # false in every game
         for element in self.elements:
-            flags = element.update(self.player)
+            flags = element.update(player)
             crashed = crashed | flags.crashed
-            spawn = spawn | flags.spawn
             scored = scored | flags.scored
             if anywhere(flags.spawn):
+                spawn = spawn | flags.spawn
                 element.spawn(np.atleast_1d(flags.spawn).nonzero()[0])
         if anywhere(scored):
             self.scoreboard += scored & ~crashed
+        if anywhere(player.gain):
+            kept = player.gain * ~crashed
+            player.points += kept
+            np.copyto(player.collected_at, player.age, where=kept > 0)
         return Flags(crashed, spawn, scored)

@@ -1,23 +1,21 @@
-"""The things on the screen. Each field is an array with one entry per game."""
+"""What everything in the cave is made from."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from flappy.game import course, rules, sprites
-from flappy.game.batch import Bools, Chosen, Ints, PerGame, each_of, where
+from flappy.errors import FlappyError
+from flappy.game import course, rules
+from flappy.game.batch import Bools, Chosen, Ints, PerGame, each_of
+from flappy.game.sprites import Sprite
 
-# The rows of PipeElement's arrays. Only the current pipe can touch the bird.
-PASSED, CURRENT, NEXT = range(3)
-# The current pipe's x when its middle is at the bird's.
-_POINT_X = rules.BIRD_X + (rules.BIRD_WIDTH - rules.PIPE_WIDTH) // 2
-_PIPE_STEP = np.array(-rules.PIPE_SPEED)
-_START_X = np.array([-rules.PIPE_WIDTH, *rules.FIRST_PIPES_X])[:, None]
-_START_NUMBERS = np.arange(3, dtype=np.uint64)[:, None]
+if TYPE_CHECKING:
+    from flappy.game.game import Game
+    from flappy.game.hero import Hero
+
+HIDDEN = -10_000  # a y at which nothing is seen or touched
 
 
 class Flags(NamedTuple):
@@ -28,102 +26,129 @@ class Flags(NamedTuple):
     scored: PerGame
 
 
+class Look(NamedTuple):
+    """Which pose of a sprite stands where. The three broadcast to the shape of `x`."""
+
+    pose: Ints | int
+    x: Ints
+    y: Ints
+
+
 class Element:
-    """A sprite with a mask and a position (its top left corner) in every game."""
+    """A sprite with a mask and a position. As it is, an obstacle that drifts by again and again.
 
-    def __init__(self, sprite: sprites.Image, x: Ints, y: Ints) -> None:
-        self.sprite = sprite
-        self.mask: Bools = sprite[..., 3] > 0
-        self.x = x
-        self.y = y
-        self.each = each_of(np.atleast_1d(x).shape[-1])
+    Build it for one game. Every NumPy array that `__init__` puts on it is a field: when the
+    element is registered, each field gains a first axis over games, and is from then on restarted,
+    saved and restored with them. So keep all that changes in fields, and constants on the class.
 
-    def move(self, dx: int | Ints | None = None, dy: int | Ints | None = None) -> None:
+    `x` and `y` are the top left corner. Give lists to have several copies in each game.
+    Override `restart`, `advance`, `spawn`, `touch` or `pose` to change what it does.
+    """
+
+    game: "Game"
+
+    def __init__(
+        self,
+        sprite: Sprite | ArrayLike,
+        x: ArrayLike = rules.WIDTH,
+        y: ArrayLike = 0,
+        drift: float = rules.SCROLL_SPEED,
+    ) -> None:
+        self.sprite = sprite if isinstance(sprite, Sprite) else Sprite(sprite)
+        x, y = np.broadcast_arrays(x, y)
+        self.x: NDArray[Any] = x.astype(np.result_type(x, drift, np.int64))
+        self.y: NDArray[Any] = y.astype(np.result_type(y, np.int64))
+        self.drift = drift
+
+    @property
+    def mask(self) -> Bools:
+        return np.asarray(self.sprite.masks[0])
+
+    def join(self, game: "Game", stream: int = 0) -> None:
+        """Become part of `game`, with random numbers of its own. `Game.register` calls this."""
+        if hasattr(self, "game"):
+            raise FlappyError(f"this {type(self).__name__} is already registered; make another")
+        self._starts = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        for name, start in self._starts.items():
+            setattr(self, name, np.repeat(start[None], game.games, axis=0))
+        self.game = game
+        self.each = each_of(game.games)
+        self._stream = stream
+
+    def fields(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in self._starts}
+
+    def random(
+        self, which: Chosen, number: ArrayLike | None = None, draw: int = 0
+    ) -> NDArray[np.float64]:
+        """A number from 0 up to 1 for each chosen game, fixed by its course.
+
+        It is the same for the same `number` (by default the frame) and `draw` (0 to 255).
+        """
+        counts = np.array(self.game.hero.age[which] if number is None else number, ndmin=1)
+        counts = counts.astype(np.uint64) + ((self._stream << 8 | draw) << 40)
+        return course.uniform(self.game.keys[which], counts)
+
+    def restart(self, which: Chosen) -> None:
+        """Begin an episode in the chosen games: put every field back as it was built."""
+        for name, start in self._starts.items():
+            getattr(self, name)[which] = start
+
+    def update(self, player: "Hero") -> Flags:
+        """Play one frame in every game."""
+        self.advance()
+        crashed = self.touch(player, self.touching(player))
+        return Flags(in_any_copy(crashed), in_any_copy(self.gone()), False)
+
+    def advance(self) -> None:
+        """Move on one frame."""
+        self.move(dx=-self.drift)
+
+    def move(self, dx: ArrayLike | None = None, dy: ArrayLike | None = None) -> None:
         if dx is not None:
             self.x += dx
         if dy is not None:
             self.y += dy
 
-    def placements(self, game: int) -> Iterator[tuple[sprites.Image, int, int]]:
-        """What to draw for one game, and where."""
-        yield self.sprite, int(self.x[game]), int(self.y[game])
+    def gone(self) -> Bools:
+        """Which copies are done with. Any one raises its game's spawn flag."""
+        return np.asarray(self.x <= -self.sprite.width)
+
+    def spawn(self, which: Ints) -> None:
+        """Answer the spawn flag of the chosen games: come in again from the right."""
+        self.x[self.gone()] = rules.WIDTH
+
+    def touching(self, hero: "Hero") -> Bools:
+        """Which copies' masks overlap the hero's. It has the shape of `x`."""
+        pose, x, y = self.look()
+        right = rules.HERO_X + rules.HERO_WIDTH - x
+        down = (hero.y + rules.HERO_HEIGHT - y.T).T
+        contact = self.sprite.contact
+        return contact.take(np.ravel_multi_index((pose, right, down), contact.shape, mode="clip"))
+
+    def touch(self, hero: "Hero", touching: Bools) -> Bools | None:
+        """Act on the hero, every frame, and return which copies crash it (None if none can).
+
+        A pickup calls `hero.collect` here, and a current `hero.push`.
+        """
+        return touching
+
+    def pose(self) -> Ints | int:
+        """Which pose to show: one number, or an array in the shape of `x`."""
+        return 0
+
+    def look(self) -> Look:
+        """What collisions, the cameras and the window all take this element to be."""
+        return Look(self.pose(), *(v.astype(np.int64, copy=False) for v in (self.x, self.y)))
+
+    def placements(self, game: int) -> Iterator[tuple[int, int, int]]:
+        """The x, y and pose of each copy in one game."""
+        poses, xs, ys = (part[game].ravel().tolist() for part in np.broadcast_arrays(*self.look()))
+        for pose, x, y in zip(poses, xs, ys, strict=True):
+            yield x, y, min(max(pose, 0), len(self.sprite.poses) - 1)
 
 
-class Bird(Element):
-    def __init__(self, games: int) -> None:
-        x, y = np.full(games, rules.BIRD_X), np.full(games, rules.BIRD_START_Y)
-        super().__init__(sprites.bird_poses()[0], x, y)
-        self.speed: Ints = np.zeros(games, np.int64)
-        self.age: Ints = np.zeros(games, np.int64)  # frames flown in this episode
-
-    def restart(self, games: Chosen) -> None:
-        self.y[games] = rules.BIRD_START_Y
-        self.speed[games] = 0
-        self.age[games] = 0
-
-    def fly(self, flaps: NDArray[np.generic]) -> PerGame:
-        """Advance one frame, and say which birds hit the ceiling or the ground."""
-        each = self.each
-        falling = self.speed[each] + rules.GRAVITY
-        falling = where(falling < rules.MAX_SPEED, falling, rules.MAX_SPEED)
-        self.speed[each] = where(flaps[each], rules.FLAP_SPEED, falling)
-        self.move(dy=self.speed)
-        self.age[each] += 1
-        y = self.y[each]
-        return (y < 0) | (y >= rules.GROUND_Y - rules.BIRD_HEIGHT)
-
-    def pose(self, game: int) -> int:
-        return int(self.age[game]) // 3 % len(sprites.bird_poses())
-
-    def placements(self, game: int) -> Iterator[tuple[sprites.Image, int, int]]:
-        yield sprites.bird_poses()[self.pose(game)], rules.BIRD_X, int(self.y[game])
-
-
-class PipeElement(Element):
-    """The upper and lower pipes. Rows are PASSED, CURRENT and NEXT; `y` is the top of the gap."""
-
-    def __init__(self, games: int, gap: int = rules.GAP) -> None:
-        x = _START_X.repeat(games, axis=1)
-        super().__init__(sprites.pipe_pair(gap), x, np.full_like(x, rules.GAP_TOPS[0]))
-        self._collisions = _collision_table(gap)
-        self._keys = np.zeros(games, np.uint64)
-        self._newest = np.zeros(games, np.uint64)  # the number of the NEXT pipe in its course
-
-    def restart(self, games: Chosen, course_keys: course.Keys) -> None:
-        self._keys[games] = course_keys
-        self._newest[games] = NEXT
-        self.x[:, games] = _START_X
-        self.y[:, games] = course.gap_tops(course_keys, _START_NUMBERS)
-
-    def update(self, player: Bird) -> Flags:
-        self.move(dx=_PIPE_STEP)
-        x, gap_top = self.x[CURRENT, self.each], self.y[CURRENT, self.each]
-        # Negative offsets index from the end of the table, which is laid out for that.
-        crashed = self._collisions[x, player.y[self.each] - gap_top]
-        scored = (x <= _POINT_X) & (x > _POINT_X - rules.PIPE_SPEED)
-        return Flags(crashed, x < rules.SPAWN_BELOW_X, scored)
-
-    def spawn(self, games: Ints) -> None:
-        """Add a pipe at the right of these games, and forget the oldest."""
-        for field in (self.x, self.y):
-            field[:NEXT, games] = field[CURRENT:].take(games, axis=1)
-        self._newest[games] += 1
-        self.x[NEXT, games] = rules.SPAWN_X
-        self.y[NEXT, games] = course.gap_tops(self._keys[games], self._newest[games])
-
-    def placements(self, game: int) -> Iterator[tuple[sprites.Image, int, int]]:
-        for x, gap_top in zip(self.x[:, game], self.y[:, game], strict=True):
-            yield self.sprite, int(x), int(gap_top) - rules.PIPE_HEIGHT
-
-
-@cache
-def _collision_table(gap: int) -> Bools:
-    """Whether the masks overlap, by [pipe x, bird y - gap top]."""
-    bird = (sprites.bird_poses()[0][..., 3] > 0).astype(np.uint8)
-    field = np.zeros((2 * rules.HEIGHT, 2 * rules.WIDTH), np.uint8)
-    pipes = sprites.pipe_pair(gap)[..., 3]
-    field[rules.BIRD_HEIGHT :, rules.WIDTH :][: len(pipes), : rules.PIPE_WIDTH] = pipes
-    # Dilating by the bird's mask marks every place where its corner means a crash.
-    crashes = cv2.dilate(field, bird, anchor=(0, 0)) > 0
-    by_offset = np.roll(crashes, -(rules.BIRD_HEIGHT + rules.PIPE_HEIGHT), axis=0)
-    return by_offset[:, rules.WIDTH + rules.BIRD_X :: -1].T.copy()
+def in_any_copy(flags: Bools | None) -> PerGame:
+    if flags is None:
+        return False
+    return flags if flags.ndim == 1 else flags.reshape(len(flags), -1).any(axis=1)

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from flappy.game import rules
 from flappy.game.batch import Bools, Ints
-from flappy.game.elements import CURRENT, NEXT
 from flappy.game.game import Game
+from flappy.game.spires import CURRENT, NEXT, PipeElement
 
-_HEIGHTS = rules.GROUND_Y - rules.BIRD_HEIGHT
-_SPEEDS = rules.MAX_SPEED - rules.FLAP_SPEED + 1
+_HEIGHTS = rules.FLOOR_Y - rules.HERO_HEIGHT
+_SPEEDS = rules.MAX_SPEED - rules.PULSE_SPEED + 1
 _GAPS = len(rules.GAP_TOPS)  # eight, so one bit for each fills a byte
-_DEAD = _HEIGHTS * _SPEEDS  # the bird state after hitting the ground or the ceiling
+_DEAD = _HEIGHTS * _SPEEDS  # the hero state after hitting the floor or the roof
 
 
 class Situation(NamedTuple):
@@ -33,21 +33,21 @@ class Situation(NamedTuple):
 
     @classmethod
     def of(cls, game: Game) -> "Situation":
-        bird, pipes = game.bird, game.pipes
-        return cls(*np.array([bird.y, bird.speed, *pipes.x[CURRENT:], *pipes.y[CURRENT:]]))
+        hero, pipes = game.hero, game.pipes
+        return cls(*np.array([hero.y, hero.speed, *pipes.x.T[CURRENT:], *pipes.y.T[CURRENT:]]))
 
 
 class Pilot:
-    """Backward induction over (pipe positions, bird, current gap, next gap)."""
+    """Backward induction over (spire positions, hero, current gap, next gap)."""
 
     def __init__(self, gap: int) -> None:
-        self._moves = _bird_moves()
+        self._moves = _hero_moves()
         positions, following, self._spawns = _pipe_cycle()
-        self._phases = np.zeros((rules.FIRST_PIPES_X[1] + 1,) * 2, np.int16)
+        self._phases = np.zeros((rules.FIRST_SPIRES_X[1] + 1,) * 2, np.int16)
         self._phases[tuple(np.array(positions).T)] = range(len(positions))
         clear = {x: _clear_after_step(x, gap) for x in {x for x, _ in positions}}
 
-        # Bit k of arrival[phase, bird, gap]: stepping out of `phase` into that bird state is
+        # Bit k of arrival[phase, hero, gap]: stepping out of `phase` into that hero state is
         # survivable when the next gap is number k. Assume all are; strike out until stable.
         self._arrival = np.full((len(positions), _DEAD + 1, _GAPS), 0xFF, np.uint8)
         changed = True
@@ -64,14 +64,14 @@ class Pilot:
                 self._arrival[phase] = arrival
 
     def safe_actions(self, now: Situation) -> Bools:
-        """Whether waiting (column 0) and flapping (column 1) keep each bird survivable."""
+        """Whether waiting (column 0) and pulsing (column 1) keep each hero survivable."""
         gap, next_gap = np.searchsorted(rules.GAP_TOPS, [now.gap_top, now.next_gap_top])
         phase = self._phases[now.pipe_x, now.next_pipe_x]
-        bits = self._arrival[phase, self._moves[:, _bird_state(now.y, now.speed)], gap]
+        bits = self._arrival[phase, self._moves[:, _hero_state(now.y, now.speed)], gap]
         return np.asarray((bits >> next_gap) & 1, bool).T
 
     def act(self, game: Game) -> Ints:
-        """Flap only when waiting would be fatal."""
+        """Pulse only when waiting would be fatal."""
         return (~self.safe_actions(Situation.of(game))[:, 0]).astype(np.int64)
 
 
@@ -80,41 +80,46 @@ def pilot(gap: int = rules.GAP) -> Pilot:
     return Pilot(gap)
 
 
-def _bird_state(y: Ints, speed: Ints) -> Ints:
-    return np.where((y >= 0) & (y < _HEIGHTS), y * _SPEEDS + speed - rules.FLAP_SPEED, _DEAD)
+def pilot_applies(game: Game) -> bool:
+    """Whether still spires are all that is registered. The pilot knows nothing else."""
+    return [type(element) for element in game.elements] == [PipeElement]
 
 
-def _bird_moves() -> Ints:
-    """The bird state that follows, by [action, bird state], with no pipe near."""
+def _hero_state(y: Ints, speed: Ints) -> Ints:
+    return np.where((y >= 0) & (y < _HEIGHTS), y * _SPEEDS + speed - rules.PULSE_SPEED, _DEAD)
+
+
+def _hero_moves() -> Ints:
+    """The hero state that follows, by [action, hero state], with no spire near."""
     moves = np.full((2, _DEAD + 1), _DEAD)
     for action in (0, 1):
         game = Game(_DEAD)
-        game.bird.y[:], speeds = np.divmod(np.arange(_DEAD), _SPEEDS)
-        game.bird.speed[:] = speeds + rules.FLAP_SPEED
+        game.hero.y[:], speeds = np.divmod(np.arange(_DEAD), _SPEEDS)
+        game.hero.speed[:] = speeds + rules.PULSE_SPEED
         _, crashed = game.step(np.full(_DEAD, action))
-        moves[action, :_DEAD] = np.where(crashed, _DEAD, _bird_state(game.bird.y, game.bird.speed))
+        moves[action, :_DEAD] = np.where(crashed, _DEAD, _hero_state(game.hero.y, game.hero.speed))
     return moves
 
 
 def _pipe_cycle() -> tuple[list[tuple[int, int]], list[int], list[bool]]:
-    """Every pair of pipe positions, the number of the pair after it, and whether a pipe spawns."""
+    """Every pair of spire positions, the number of the pair after it, and whether one spawns."""
     game = Game()
     positions: list[tuple[int, int]] = []
     spawns = []
-    while (now := (int(game.pipes.x[CURRENT, 0]), int(game.pipes.x[NEXT, 0]))) not in positions:
+    while (now := (int(game.pipes.x[0, CURRENT]), int(game.pipes.x[0, NEXT]))) not in positions:
         positions.append(now)
-        game.bird.y[:] = rules.BIRD_START_Y
+        game.hero.y[:] = rules.HERO_START_Y
         spawns.append(bool(game.control.notify(np.zeros(1)).spawn))
     return positions, [*range(1, len(positions)), positions.index(now)], spawns
 
 
 def _clear_after_step(pipe_x: int, gap: int) -> NDArray[np.bool_]:
-    """By [bird state, gap]: whether a bird arriving there, as the pipe leaves `pipe_x`, lives."""
+    """By [hero state, gap]: whether a hero arriving there, as the spire leaves `pipe_x`, lives."""
     game = Game(_HEIGHTS * _GAPS, gap=gap)
-    game.bird.y[:] = np.arange(_HEIGHTS).repeat(_GAPS)
-    game.bird.speed[:] = -rules.GRAVITY  # so that it hangs still for this frame
-    game.pipes.x[CURRENT] = pipe_x
-    game.pipes.y[CURRENT] = np.tile(rules.GAP_TOPS, _HEIGHTS)
+    game.hero.y[:] = np.arange(_HEIGHTS).repeat(_GAPS)
+    game.hero.speed[:] = -rules.GRAVITY  # so that it hangs still for this frame
+    game.pipes.x[:, CURRENT] = pipe_x
+    game.pipes.y[:, CURRENT] = np.tile(rules.GAP_TOPS, _HEIGHTS)
     _, crashed = game.step(np.zeros(game.games))
     clear = ~crashed.reshape(_HEIGHTS, _GAPS).repeat(_SPEEDS, axis=0)
     return np.vstack([clear, np.zeros(_GAPS, bool)])

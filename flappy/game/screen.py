@@ -29,7 +29,7 @@ def asks_to_close(event: pygame.event.Event) -> bool:
 
 
 class Screen:
-    def __init__(self, title: str = "flappy") -> None:
+    def __init__(self, title: str = "Gloamdeep") -> None:
         require_display()
         pygame.display.set_caption(title)
         self._clock = pygame.time.Clock()

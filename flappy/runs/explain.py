@@ -34,14 +34,14 @@ class Coroner:
         arena.step(actions)
         for i in fatal.nonzero()[0].tolist():
             drop = int(before.next_gap_top[i] - before.gap_top[i])
-            self._mistakes[first_episode + i] = int(game.bird.age[i]), _kind(actions[i], drop)
+            self._mistakes[first_episode + i] = int(game.hero.age[i]), _kind(actions[i], drop)
         for i in (playing & game.crashed).nonzero()[0].tolist():
             episode = first_episode + i
             frame, kind = self._mistakes.pop(
                 episode, (0, "faced a gap too narrow for any sure way")
             )
             self.deaths.append(
-                Death(episode, int(game.score[i]), frame, int(game.bird.age[i]), kind)
+                Death(episode, int(game.score[i]), frame, int(game.hero.age[i]), kind)
             )
 
     def as_dict(self) -> dict[str, Any]:

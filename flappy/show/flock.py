@@ -3,11 +3,13 @@
 import time
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pygame
 
-from flappy.game import Game, rules, scene
-from flappy.game.elements import CURRENT
+from flappy.game import Game, PipeElement, rules, scene
+from flappy.game.batch import Ints
 from flappy.game.screen import Screen, asks_to_close
+from flappy.game.spires import CURRENT
 from flappy.settings import Settings
 from flappy.show.stage import AgentStage
 
@@ -15,18 +17,30 @@ if TYPE_CHECKING:
     from flappy.learn.learner import Learner
 
 TIME_SHARE = 0.1  # the most that drawing may take from training
-_PIPE_X, _GAP_TOP = 190, 140
+_FLOCK_AHEAD = 30  # how far ahead of the leader the middle of the flock is drawn
 
 
 def paint_flock(game: Game) -> pygame.Surface:
-    """Every bird in one picture, each placed as it stands to its own next gap."""
-    surface = scene.landscape([(_PIPE_X, _GAP_TOP - rules.PIPE_HEIGHT)], game.gap)
-    shifts = zip(_PIPE_X - game.pipes.x[CURRENT], _GAP_TOP - game.pipes.y[CURRENT], strict=True)
-    for index, (dx, dy) in enumerate(shifts):
-        scene.paint_bird(surface, game.bird, index, 255 if game.games == 1 else 150, (dx, dy))
-    scene.write(surface, f"leader {game.score.max()}", 34, center=(rules.WIDTH // 2, 30))
-    scene.write(surface, "close to save and stop", 20, center=(rules.WIDTH // 2, 490))
+    """The game that has lasted longest, with the hero of every other game in it."""
+    leader = int(game.hero.age.argmax())
+    surface = scene.paint_cave(game, leader)
+    for index, (dx, dy) in enumerate(_shifts(game, leader).tolist()):
+        if index != leader:
+            scene.paint_ghost(surface, game, index, (dx, dy))
+    scene.paint_hero(surface, game, leader)
+    scene.paint_gauge(surface, game, leader)
+    scene.write(surface, "close to save and stop", 20, center=(rules.WIDTH // 2, 16))
     return surface
+
+
+def _shifts(game: Game, leader: int) -> Ints:
+    """What moves each hero to stand to one of the leader's gates as it stands to its own."""
+    if not any(isinstance(element, PipeElement) for element in game.elements):
+        return np.zeros((game.games, 2), np.int64)
+    gates = np.stack([game.pipes.x, game.pipes.y], axis=-1)
+    choices = gates[leader] - gates[:, CURRENT, None]
+    nearest = np.abs(choices[..., 0] - _FLOCK_AHEAD).argmin(axis=1)
+    return np.asarray(choices[np.arange(game.games), nearest])
 
 
 class TrainingWindow:
@@ -45,7 +59,7 @@ class TrainingWindow:
         earned = running_reward is not None and running_reward > self._after
         if began < self._due or not (self._screen or earned):
             return True
-        self._screen = self._screen or Screen("flappy is learning")
+        self._screen = self._screen or Screen("Gloamdeep: learning")
         if any(map(asks_to_close, self._screen.events())):
             self._screen.close()
             return False

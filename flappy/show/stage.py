@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import pygame
 
-from flappy.arena import Arena, Player
-from flappy.game import Game, rules, scene
+from flappy.arena import Arena, Array, Player
+from flappy.game import Game, Level, rules, scene
 from flappy.settings import Settings
 from flappy.show.overlay import with_overlay
 
@@ -15,21 +15,31 @@ if TYPE_CHECKING:
     from flappy.learn.policy import Policy
 
 _ENDLESS = 10**9
-_CRASH_FRAMES = 20  # how long a crash stays on show
+_DEAF_FRAMES = 10  # how long after a crash a pulse is ignored
 
 
 class Stage(Protocol):
     fps: float
     keys: str  # the controls it adds to the window's own
 
-    def advance(self, flap: bool = False) -> list[str]:
+    @property
+    def game(self) -> Game | None:
+        """The game on show, if it is Gloamdeep."""
+
+    def advance(self, pulse: bool = False) -> list[str]:
         """Move on one frame, and name the sounds that this makes."""
 
     def picture(self, overlay: bool) -> pygame.Surface: ...
 
 
-def _sounds(flapped: bool, scored: bool, crashed: bool) -> list[str]:
-    happened = {"flap": flapped, "point": scored, "crash": crashed}
+def _tally(game: Game) -> tuple[int, int]:
+    return int(game.score[0]), int(game.points[0])
+
+
+def _sounds(pulsed: bool, before: tuple[int, int], game: Game) -> list[str]:
+    """The sounds of the frame that took `game` on from the tally `before`."""
+    gate, pickup = np.greater(_tally(game), before)
+    happened = {"pulse": pulsed, "gate": gate, "pickup": pickup, "crash": game.crashed[0]}
     return [name for name, did in happened.items() if did]
 
 
@@ -43,91 +53,152 @@ class AgentStage:
     ) -> None:
         endless = dataclasses.replace(settings, max_score=_ENDLESS)
         self.arena = Arena(endless, 1, seed, "rgb_array")
+        self.game = self.arena.game
         self.fps = self.arena.env.metadata.get("render_fps", rules.FPS)
         self._player = player
         self._policy = policy
         self._best: float | None = None
-        self._hold = 0
+        self._since_crash = 0
 
-    def advance(self, flap: bool = False) -> list[str]:
-        arena = self.arena
-        if self._hold:
-            self._hold -= 1
+    def advance(self, pulse: bool = False) -> list[str]:
+        arena, game = self.arena, self.game
+        if game and game.crashed[0] and self._since_crash < scene.SCATTER_FRAMES:
+            self._since_crash += 1
             return []
         if arena.resetting[0]:
             self._best = max(arena.scores[0], -np.inf if self._best is None else self._best)
             arena.reset()
             arena.finished.clear()
+            self._since_crash = 0
             return []
-        before, actions = arena.scores[0], self._player(arena)
-        crashed = bool(arena.step(actions).terminated[0])
-        if not arena.game:
-            return []
-        self._hold = _CRASH_FRAMES * crashed
-        return _sounds(bool(actions[0]), arena.scores[0] > before, crashed)
+        before, actions = _tally(game) if game else (0, 0), self._player(arena)
+        arena.step(actions)
+        return _sounds(bool(actions[0]), before, game) if game else []
 
     def picture(self, overlay: bool) -> pygame.Surface:
         arena = self.arena
-        if arena.game:
-            picture = scene.paint(arena.game, best=int(max(self._best or 0, arena.scores[0])))
+        if self.game:
+            record = int(max(self._best or 0, arena.scores[0]))
+            picture = scene.paint(self.game, 0, record, self._since_crash)
         else:
             (image,) = arena.env.render() or ()
             picture = scene.to_surface(np.asarray(image, np.uint8))
             best = "" if self._best is None else f"   best {self._best:,.0f}"
             scene.write(picture, f"return {arena.scores[0]:,.0f}{best}", 24, topleft=(8, 8))
-        return with_overlay(picture, arena.game, self._policy, arena.states) if overlay else picture
+        return with_overlay(picture, self.game, self._policy, arena.states) if overlay else picture
+
+
+class Ghost:
+    """An agent with a game of its own, on the courses of the person's seed."""
+
+    def __init__(self, settings: Settings, seed: int, policy: "Policy") -> None:
+        self.policy = policy
+        self._arena = Arena(dataclasses.replace(settings, max_score=_ENDLESS), 1, seed)
+        assert self._arena.game
+        self.game: Game = self._arena.game
+
+    @property
+    def states(self) -> Array:
+        return self._arena.states
+
+    def swim(self) -> None:
+        self._arena.step(self.policy.act(self.states))
+
+    def restart(self) -> None:
+        self._arena.reset()
 
 
 class PersonStage:
-    """A person's game. With a rival, the agent's ghost flies the same course beside them."""
+    """A person's game. With a rival, the agent's ghost swims the same course beside them."""
 
     fps: float = rules.FPS
-    keys = "space, up or click: flap"
+    keys = "space, up or click: pulse"
 
-    def __init__(self, settings: Settings, seed: int, rival: "Policy | None" = None) -> None:
-        self.game = Game(1, seed, settings.gap)
-        self._rival = rival
-        endless = dataclasses.replace(settings, max_score=_ENDLESS)
-        self.ghost = Arena(endless, 1, seed) if rival else None
-        self._started = False
+    def __init__(
+        self,
+        settings: Settings,
+        seed: int,
+        rival: "Policy | None" = None,
+        level: str | Level = "threshold",
+    ) -> None:
+        self.game: Game = Game(1, seed, settings.gap, level)
+        self.ghost = Ghost(settings, seed, rival) if rival else None
         self._best = 0
-        self._hold = 0
+        self._frame = 0  # since the first pulse. A game's own age stops when it crashes
 
-    def advance(self, flap: bool = False) -> list[str]:
+    @property
+    def verdict(self) -> str | None:
+        """Who has won, once that is certain: the one with more gates, or else with more points."""
+        if not self.ghost:
+            return None
+        games = {"you win": self.game, "the ghost wins": self.ghost.game}
+        tallies = {words: _tally(game) for words, game in games.items()}
+        loser, winner = sorted(tallies, key=tallies.__getitem__)
+        if tallies[loser] == tallies[winner]:
+            return "a draw" if all(game.crashed[0] for game in games.values()) else None
+        return winner if games[loser].crashed[0] else None
+
+    def advance(self, pulse: bool = False) -> list[str]:
         game = self.game
+        if not (self._frame or pulse):
+            return []
+        # A pulse meant for the lost game must not start the next.
+        if pulse and game.crashed[0] and self._since_crash(game) >= _DEAF_FRAMES:
+            self._restart()
+            return []
+        self._frame += 1
+        if self.ghost and not self.ghost.game.crashed[0]:
+            self.ghost.swim()
         if game.crashed[0]:
-            # A flap meant for the lost game must not start the next.
-            self._hold = max(self._hold - 1, 0)
-            if flap and not self._hold:
-                self._restart()
             return []
-        self._started |= flap
-        if not self._started:
-            return []
-        before = game.score[0]
-        crashed = bool(game.step(np.array([flap]))[1][0])
-        if self.ghost and self._rival and self.ghost.playing[0]:
-            self.ghost.step(self._rival.act(self.ghost.states))
+        before = _tally(game)
+        game.step(pulse)
         self._best = max(self._best, int(game.score[0]))
-        self._hold = _CRASH_FRAMES // 2
-        return _sounds(flap, game.score[0] > before, crashed)
+        return _sounds(pulse, before, game)
 
     def picture(self, overlay: bool) -> pygame.Surface:
-        picture = scene.paint(self.game, best=self._best)
-        if self.ghost and self.ghost.game:
-            alive = self.ghost.playing[0]
-            if alive:
-                scene.paint_bird(picture, self.ghost.game.bird, 0, opacity=120)
-            ghost = f"ghost {self.ghost.scores[0]}" + ("" if alive else ", crashed")
-            scene.write(picture, ghost, 22, topleft=(8, 8))
-        if self.game.crashed[0] or not self._started:
-            prompt = "flap to try again" if self._started else "flap to start"
-            scene.write(picture, prompt, 34, center=(rules.WIDTH // 2, 170))
-        states = self.ghost.states if self.ghost else None
-        return with_overlay(picture, self.game, self._rival, states) if overlay else picture
+        ghost = self.ghost
+        if ghost:
+            picture = self._race(ghost.game)
+        else:
+            picture = scene.paint(self.game, 0, self._best, self._since_crash(self.game))
+        self._prompt(picture)
+        if not overlay:
+            return picture
+        if ghost:
+            return with_overlay(picture, self.game, ghost.policy, ghost.states)
+        return with_overlay(picture, self.game, None, None)
+
+    def _race(self, ghost: Game) -> pygame.Surface:
+        """Both heroes, in the cave of the one that has come further."""
+        game = self.game
+        ahead = ghost if ghost.hero.age[0] > game.hero.age[0] else game
+        picture = scene.paint_cave(ahead, 0, self._since_crash(ahead))
+        for each, paint in ((ghost, scene.paint_ghost), (game, scene.paint_hero)):
+            if each.crashed[0]:
+                left_behind = int(ahead.hero.age[0] - each.hero.age[0]) * rules.SCROLL_SPEED
+                scene.paint_scatter(picture, each, 0, self._since_crash(each), -left_behind)
+            else:
+                paint(picture, each)
+        scene.paint_gauge(picture, game, 0, self._best)
+        status = f"ghost {ghost.score[0]:,}" + (f"  +{ghost.points[0]}" if ghost.offered[0] else "")
+        scene.write(picture, status + (", crashed" if ghost.crashed[0] else ""), 20, topleft=(8, 8))
+        return picture
+
+    def _prompt(self, picture: pygame.Surface) -> None:
+        life, middle = self.game.level.palette.life, rules.WIDTH // 2
+        if not self._frame:
+            scene.write(picture, "G L O A M D E E P", 36, life, center=(middle, 140))
+            scene.write(picture, "pulse to start", 24, center=(middle, 176))
+        elif self.game.crashed[0] and self._since_crash(self.game) >= _DEAF_FRAMES:
+            scene.write(picture, self.verdict or "", 36, life, center=(middle, 48))
+            scene.write(picture, "pulse to try again", 24, center=(middle, 380))
+
+    def _since_crash(self, game: Game) -> int:
+        return self._frame - int(game.hero.age[0])
 
     def _restart(self) -> None:
         self.game.restart()
-        self._started = False
+        self._frame = 0
         if self.ghost:
-            self.ghost.reset()
+            self.ghost.restart()
