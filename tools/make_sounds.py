@@ -39,7 +39,7 @@ def faded(samples: Samples, attack: float, release: float) -> Samples:
     """Start and end at zero, or the speaker clicks."""
     t = np.arange(len(samples)) / RATE
     ramp = np.minimum(np.minimum(t / attack, t[::-1] / release), 1)
-    return samples * np.sin(ramp * np.pi / 2) ** 2
+    return np.asarray(samples * np.sin(ramp * np.pi / 2) ** 2)
 
 
 def scaled(samples: Samples, peak: float) -> Samples:

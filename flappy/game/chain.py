@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flappy.errors import FlappyError
 from flappy.game.batch import Bools, Floats, Ints
 
 START = 0  # the state between episodes, so a move to it is a death
@@ -109,8 +110,9 @@ def _solve(linear: Callable[[Floats], Floats], wanted: Floats, most: int = 500) 
             image -= along @ basis[:size]
         images[size, size - 1] = rest = np.linalg.norm(image)
         system, goal = images[: size + 1, :size], np.eye(1, size + 1)[0]
-        weights = np.linalg.lstsq(system, goal, rcond=1e-15)[0]
-        if rest < 1e-14 or np.linalg.norm(system @ weights - goal) < 1e-13:
-            break
+        if rest < 1e-14 or size % 20 == 0:
+            weights = np.linalg.lstsq(system, goal, rcond=1e-15)[0]
+            if rest < 1e-14 or np.linalg.norm(system @ weights - goal) < 1e-12:
+                return np.asarray(weights @ basis[:size])
         basis[size] = image / rest
-    return np.asarray(weights @ basis[:size])
+    raise FlappyError("this agent's gates per death do not settle; score it by playing episodes")

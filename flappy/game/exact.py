@@ -1,0 +1,289 @@
+"""How well an agent plays `threshold`, computed and not sampled.
+
+The agent and the game are deterministic; only each new gap is left to chance, one of eight. So
+follow every state that the agent can reach, on every course, until no new one turns up. If none
+of them crashes, that proves that it cannot die. If some do, the states form a Markov chain that
+says how often.
+
+A *situation* is all that decides a game's future, bar the gaps to come, packed in one integer.
+A *state* is the situations of the agent's last frames, oldest first. So pictures are never stored,
+only drawn again, and a state takes a few bytes whatever the camera.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flappy.errors import FlappyError
+from flappy.game import rules
+from flappy.game.batch import Bools, Ints
+from flappy.game.chain import START, UNREACHED, Chain
+from flappy.game.game import Game, Snapshot
+from flappy.game.replay import keys_of_courses, level_of_course, seed_of_course
+from flappy.game.spires import CURRENT, NEXT, PASSED
+
+__all__ = ["Analysis", "analyse", "level_of_course", "seed_of_course"]
+
+MAX_STATES = 6_000_000
+MAX_FRAMES_BEFORE = 150  # five gates; each more makes a matching course eight times rarer
+BATCH = 2048  # the most states that an agent is asked about at once
+
+Frames = NDArray[Any]
+Observe = Callable[[Game], Frames]
+Preferences = Callable[[Frames], ArrayLike]
+
+_TOPS = np.array(rules.GAP_TOPS)
+# The digits of a situation: the hero's y and speed, three spires' x, three gaps' place in _TOPS.
+# The NEXT gap is the last digit, so adding 0 to 7 gives each outcome of a spawn.
+_LOWEST = np.array([0, rules.PULSE_SPEED, *[-rules.SPIRE_WIDTH] * 3, 0, 0, 0])
+_BASES = (rules.FLOOR_Y, rules.MAX_SPEED - rules.PULSE_SPEED + 1, *[1024] * 3, *[len(_TOPS)] * 3)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """With a tolerance, `immortal`, `states` and `closest_call` cover both ways of each near-tie.
+
+    The other figures are always those of the agent as it is, taking its first preference.
+    """
+
+    immortal: bool
+    gates_per_death: float | None  # None if immortal; infinite if it may get past all danger
+    death_chance: float  # that an episode ever ends: between 0 and 1 if it can only die early
+    states: int
+    closest_call: float  # the least difference between the two preferences
+    fatal_course: list[int] | None  # the gap tops that it meets in its shortest life
+    _lives: "_Lives" = field(repr=False, compare=False)
+
+    def fatal_moments(
+        self, frames_before: int, most: int, seed: int = 0
+    ) -> tuple[Snapshot, Frames]:
+        """Games and frame histories from `frames_before` frames before up to `most` deaths.
+
+        Restored into a `Game`, each meets the gaps that killed it, and then those of `seed`.
+        """
+        if not 1 <= frames_before <= MAX_FRAMES_BEFORE:
+            raise FlappyError(
+                f"a fatal moment is 1 to {MAX_FRAMES_BEFORE} frames before, not {frames_before}"
+            )
+        return self._lives.moments(frames_before, most, seed)
+
+
+def analyse(
+    observe: Observe,
+    history: int,
+    preferences: Preferences,
+    gap: int = rules.GAP,
+    progress: Callable[[int, int], object] | None = None,
+    max_states: int = MAX_STATES,
+    tolerance: float = 0.0,
+) -> Analysis:
+    """Follow an agent through every course of `threshold`.
+
+    `observe(game)` gives each game's newest frame. `preferences` takes (n, history, *frame), oldest
+    first, and gives (n, 2); the agent takes the greater. Where the two differ by less than
+    `tolerance`, both actions are followed. `progress` hears how many states are done and found.
+    """
+    world = _World(observe, gap)
+    search = _Search(world, history, preferences, tolerance)
+    while search.done < search.found:
+        search.follow_some()
+        if search.found > max_states:
+            raise FlappyError(
+                f"this agent reaches over {max_states:,} states, too many to follow exactly;"
+                " score it by playing episodes"
+            )
+        if progress:
+            progress(search.done, search.found)
+    chain = Chain(*map(np.concatenate, zip(*search.moves, strict=True)))
+    lives = _Lives(world, np.concatenate(search.rows), chain)
+    fate = chain.fate()
+    return Analysis(
+        immortal=not search.crashed,
+        gates_per_death=fate.gates_per_death if search.crashed else None,
+        death_chance=fate.death_chance,
+        states=search.found,
+        closest_call=search.closest_call,
+        fatal_course=lives.shortest_course(),
+        _lives=lives,
+    )
+
+
+class _World:
+    """Situations, put into real games to be stepped or looked at."""
+
+    def __init__(self, observe: Observe, gap: int) -> None:
+        self.observe = observe
+        self.gap = gap
+        self._spare = lru_cache(8)(partial(Game, gap=gap))  # by size; building one takes a while
+
+    def game(self, situations: Ints, seed: int) -> Game:
+        return _put(Game(len(situations), seed, self.gap), situations)
+
+    def beginnings(self) -> Ints:
+        game = Game(len(_TOPS) ** 2, gap=self.gap)
+        game.pipes.y[:, CURRENT:] = list(itertools.product(_TOPS, repeat=2))
+        situations = _situations(game, slice(None))
+        later = self.game(situations, seed=game.games)
+        later.hero.age[:] = later.score[:] = np.arange(game.games)
+        if not np.array_equal(self.frames(situations), self.observe(later)):
+            raise FlappyError(
+                "this agent sees more than the hero and the spires, such as scenery,"
+                " so its states cannot be followed exactly"
+            )
+        return situations
+
+    def step(self, situations: Ints, actions: Ints) -> tuple[Ints, Ints, Bools, Bools]:
+        """Every outcome: which of the games it is of, its situation, and if it scored or died."""
+        game = _put(self._spare(len(situations)), situations)
+        game.score[:] = game.pipes.number[:] = 0
+        _, crashed = game.step(actions)
+        spawned = (game.pipes.number > 0) & ~crashed
+        game.pipes.y[spawned, NEXT] = _TOPS[0]
+        after = np.zeros_like(situations)
+        after[~crashed] = _situations(game, ~crashed)
+        which, new_gap = np.nonzero(spawned[:, None] | (np.arange(len(_TOPS)) == 0))
+        return which, after[which] + new_gap, game.score[which] > 0, crashed[which]
+
+    def frames(self, situations: Ints) -> Frames:
+        """In the shape of `situations`, followed by that of a frame."""
+        distinct, places = np.unique(situations, return_inverse=True)
+        padded = np.pad(distinct, (0, -len(distinct) % 256), "edge")  # so that sizes recur
+        game = _put(self._spare(len(padded)), padded)
+        return np.asarray(self.observe(game)).take(places, axis=0)
+
+
+def _put(game: Game, situations: Ints) -> Game:
+    digits = _digits(situations)
+    game.hero.y[:], game.hero.speed[:] = digits[:, 0], digits[:, 1]
+    game.pipes.x[:], game.pipes.y[:] = digits[:, 2:5], _TOPS[digits[:, 5:]]
+    return game
+
+
+def _situations(game: Game, which: Bools | slice) -> Ints:
+    xs, gaps = game.pipes.x.copy(), np.searchsorted(_TOPS, game.pipes.y)
+    gone = xs[:, PASSED] <= -rules.SPIRE_WIDTH  # out of sight for good, so all alike
+    xs[gone, PASSED], gaps[gone, PASSED] = -rules.SPIRE_WIDTH, 0
+    digits = np.column_stack([game.hero.y, game.hero.speed, xs, gaps])[which] - _LOWEST
+    return np.asarray(np.ravel_multi_index(tuple(digits.T), _BASES))
+
+
+def _digits(situations: Ints) -> Ints:
+    return np.asarray(np.column_stack(np.unravel_index(situations, _BASES)) + _LOWEST)
+
+
+class _Search:
+    """Breadth first, numbering each state when it is found and following it once."""
+
+    def __init__(
+        self, world: _World, history: int, preferences: Preferences, tolerance: float
+    ) -> None:
+        self._world = world
+        self._preferences = preferences
+        self._tolerance = tolerance
+        self._numbers: dict[bytes, int] = {}
+        self._waiting: Ints = np.zeros((0, history), np.int64)
+        self.rows: list[Ints] = [np.zeros((1, history), np.int64)]  # by number; START has none
+        self.done = 0
+        self.crashed = False
+        self.closest_call = math.inf
+
+        numbers = self._numbered(world.beginnings()[:, None].repeat(history, axis=1))
+        self.moves = [Chain(np.full_like(numbers, START), numbers, np.zeros_like(numbers))]
+
+    @property
+    def found(self) -> int:
+        return len(self._numbers)
+
+    def follow_some(self) -> None:
+        states, self._waiting = self._waiting[:BATCH], self._waiting[BATCH:]
+        actions, near_ties = self._decide(states)
+        which, targets, scored = self._follow(states, actions)
+        self.moves.append(Chain(self.done + 1 + which, targets, scored.astype(np.int64)))
+        if near_ties.any():
+            self._follow(states[near_ties], 1 - actions[near_ties])
+        self.done += len(states)
+
+    def _decide(self, states: Ints) -> tuple[Ints, Bools]:
+        liking = np.asarray(self._preferences(self._world.frames(states)), np.float64)
+        if liking.shape != (len(states), 2) or np.isnan(liking).any():
+            raise FlappyError("the agent must give two numbers for each state, none of them NaN")
+        margins = np.abs(liking[:, 1] - liking[:, 0])
+        self.closest_call = min(self.closest_call, float(margins.min()))
+        return liking.argmax(axis=1), margins < self._tolerance
+
+    def _follow(self, states: Ints, actions: Ints) -> tuple[Ints, Ints, Bools]:
+        which, after, scored, crashed = self._world.step(states[:, -1], actions)
+        self.crashed |= bool(crashed.any())
+        targets = np.full(len(which), START)
+        targets[~crashed] = self._numbered(np.column_stack([states[which, 1:], after])[~crashed])
+        return which, targets, scored
+
+    def _numbered(self, states: Ints) -> Ints:
+        """Each state's number. Those that are new join the queue."""
+        known, before = self._numbers, self.found
+        keys = states.ravel().view(f"V{states.shape[1] * states.itemsize}").tolist()
+        numbers = np.array([known.setdefault(key, len(known) + 1) for key in keys], np.int64)
+        distinct, earliest = np.unique(numbers, return_index=True)
+        self.rows.append(states[earliest[distinct > before]])
+        self._waiting = np.concatenate([self._waiting, self.rows[-1]])
+        return numbers
+
+
+class _Lives:
+    """The shortest life that leads to each of the agent's deaths."""
+
+    def __init__(self, world: _World, rows: Ints, chain: Chain) -> None:
+        self._world = world
+        self._rows = rows
+        self._chain = chain
+        self._arrivals = chain.arrivals()
+
+    def shortest_course(self) -> list[int] | None:
+        if (death := self._arrivals[START]) == UNREACHED:
+            return None
+        return self._course(self._moves_before(death))
+
+    def moments(self, frames_before: int, most: int, seed: int) -> tuple[Snapshot, Frames]:
+        chain = self._chain
+        reached = self._arrivals[chain.sources] != UNREACHED
+        deaths = np.random.default_rng(seed).permutation(
+            np.flatnonzero((chain.targets == START) & reached)
+        )
+        pasts: dict[int, list[int]] = {}  # by the moment's state, which several deaths may share
+        courses = {}
+        for death in deaths:
+            if len(pasts) >= most:
+                break
+            life = self._moves_before(death)
+            past = life[: max(len(life) - frames_before + 1, 1)]
+            state = int(chain.targets[past[-1]])
+            pasts[state], courses[state] = past, self._course(life)
+        # With no deaths, any state shows what shape the empty arrays have.
+        rows = self._rows[list(pasts) or [1]]
+        game = self._world.game(rows[:, -1], seed)
+        if pasts:
+            numbers = [len(self._course(past)) for past in pasts.values()]
+            coming = [course[n:] for course, n in zip(courses.values(), numbers, strict=True)]
+            game.keys[:] = keys_of_courses([n + 1 for n in numbers], coming, seed)
+            game.pipes.number[:] = numbers
+            game.hero.age[:] = [len(past) - 1 for past in pasts.values()]
+            game.score[:] = [chain.gates[past].sum() for past in pasts.values()]
+        return game.snapshot(np.arange(len(pasts))), self._world.frames(rows)[: len(pasts)]
+
+    def _moves_before(self, move: int) -> list[int]:
+        moves = []
+        while (state := self._chain.sources[move]) != START:
+            moves.append(move := int(self._arrivals[state]))
+        return moves[::-1]
+
+    def _course(self, moves: list[int]) -> list[int]:
+        digits = _digits(self._rows[self._chain.targets[moves], -1])
+        xs, tops = digits[:, 2:5], _TOPS[digits[:, 5:]]
+        spawns = np.flatnonzero(np.diff(xs[:, NEXT]) > 0) + 1
+        return [int(top) for top in (*tops[0, CURRENT:], *tops[spawns, NEXT])]
