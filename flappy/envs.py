@@ -64,7 +64,7 @@ class _Observer:
         if self._observe != "state":
             newest = self._shoot()
             if mask is None:
-                self._history = [newest.copy() for _ in range(frames.HISTORY)]
+                self._history = [newest] * frames.HISTORY
             else:
                 self._fill(mask, newest)
         return self._observation()
@@ -158,15 +158,15 @@ class FlappyEnv(gymnasium.Env[Array, np.int64]):
 
     def step(self, action: np.int64) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         game = self.game
-        if game.crashed[0]:
+        if game.crashed.item():
             raise gymnasium.error.ResetNeeded("the hero has crashed: call reset()")
         if action not in (0, 1):
             raise ValueError(f"the action must be 0 or 1, not {action!r}")
-        rewards, crashed = game.step(action)
-        score = game.score.item()
-        info = {"score": score, "points": game.points.item()}
+        reward, score = game.play(action), game.control.scoreboard.item()
+        reward = reward.item() if isinstance(reward, np.ndarray) else reward
+        info = {"score": score, "points": game.hero.points.item()}
         observation = self._observer.stepped()[0]
-        return observation, rewards.item(), crashed.item(), score >= self._max_score, info
+        return observation, reward, game.crashed.item(), score >= self._max_score, info
 
     def render(self) -> Any:
         return self._observer.picture(0) if self.render_mode == "rgb_array" else None

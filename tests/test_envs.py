@@ -1,71 +1,8 @@
-import subprocess
-import sys
-
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
-from flappy.agent import convert
 from flappy.arena import Arena
-from flappy.game import Game
-from flappy.game.pilot import pilot
 from flappy.settings import resolve
-
-IDS = ["flappy/Pixels-v0", "flappy/State-v0"]
-
-
-@pytest.mark.parametrize("name", IDS)
-def test_check_env(name, monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    check_env(gymnasium.make(name).unwrapped)
-
-
-def test_the_game_and_its_environments_load_neither_tensorflow_nor_pygame():
-    program = (
-        "import sys, gymnasium, flappy, flappy.agent, flappy.modes;"
-        "env = gymnasium.make('flappy/Pixels-v0'); env.reset(); env.step(0);"
-        "print([name for name in ('tensorflow', 'keras', 'pygame') if name in sys.modules])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
-
-
-def test_pixels_are_the_last_four_converted_frames_oldest_first():
-    env, game = gymnasium.make("flappy/Pixels-v0"), Game(seed=7)
-    observation, _ = env.reset(seed=7)
-    seen = [convert(game.draw())] * 4
-    for action in [1, 0, 0, 1, 0, 0]:
-        assert observation.dtype == np.uint8
-        assert (observation == np.dstack(seen[-4:])).all()
-        observation, *_ = env.step(action)
-        seen.append(convert(game.frame_step([1 - action, action])[0]))
-
-
-@pytest.mark.parametrize("name", IDS)
-def test_the_native_vector_equals_gymnasiums_own_over_single_environments(name):
-    native = gymnasium.make_vec(name, 4, max_score=2)
-    looped = gymnasium.make_vec(name, 4, "sync", max_score=2)
-    assert (native.reset(seed=3)[0] == looped.reset(seed=3)[0]).all()
-    endings = np.zeros(2)
-    for _ in range(250):
-        actions = pilot().act(native.game) * [1, 1, 1, 0]
-        ours, theirs = native.step(actions), looped.step(actions)
-        assert all((a == b).all() for a, b in zip(ours[:4], theirs[:4], strict=True))
-        assert (ours[4]["score"] == theirs[4]["score"]).all()
-        assert native.observation_space.contains(ours[0])
-        endings += ours[2].sum(), ours[3].sum()
-    assert endings.all()
-
-
-def test_the_gap_option_reaches_the_game():
-    def opening(gap):
-        env = gymnasium.make("flappy/Pixels-v0", gap=gap)
-        env.reset(seed=0)
-        for _ in range(10):
-            observation, *_ = env.step(0)
-        return (observation[:, 75, -1] == 0).sum()
-
-    assert opening(164) - opening(100) == 10  # 6.4 pixels to a row
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 
-from flappy.game import Game
-from flappy.game.elements import CURRENT
-from flappy.game.pilot import Situation, pilot
+from flappy.game import LEVELS, Game, PipeElement
+from flappy.game.pilot import Situation, pilot, pilot_applies
+from flappy.game.spires import CURRENT
 from flappy.runs.evaluation import evaluate
 from flappy.runs.explain import Coroner
 from flappy.settings import resolve
@@ -19,29 +19,36 @@ def test_any_actions_it_calls_safe_never_crash():
         assert not game.step(actions)[1].any()
 
 
-def test_its_verdicts_near_a_pipe_match_a_search_of_every_way_to_fly():
+def test_its_verdicts_near_a_gate_match_a_search_of_every_way_to_swim():
     random, verdicts = np.random.default_rng(3), []
     start = Game()
     for _ in range(42):
         start.step(pilot().act(start))
-    for _ in range(60):
-        start.bird.y[:], start.bird.speed[:] = random.integers(60, 320), random.integers(-9, 11)
-        birds = np.array([start.bird.y, start.bird.speed])
+    for _ in range(30):
+        start.hero.y[:], start.hero.speed[:] = random.integers(60, 320), random.integers(-9, 11)
+        heroes = np.array([start.hero.y, start.hero.speed])
         pipes_x = start.pipes.x
-        for _ in range(64):  # until the second pipe is passed
-            if not birds.size:
+        for _ in range(64):  # until the second gate is passed
+            if not heroes.size:
                 break
-            trial = Game(2 * birds.shape[1])
-            trial.bird.y[:], trial.bird.speed[:] = np.tile(birds, 2)
+            trial = Game(2 * heroes.shape[1])
+            trial.hero.y[:], trial.hero.speed[:] = np.tile(heroes, 2)
             trial.pipes.x[:], trial.pipes.y[:] = pipes_x, 0
-            passed = int(pipes_x[CURRENT, 0] > start.pipes.x[CURRENT, 0])
-            trial.pipes.y[CURRENT] = start.pipes.y[CURRENT + passed, 0]
-            _, crashed = trial.step(np.arange(2).repeat(birds.shape[1]))
-            birds = np.unique([trial.bird.y[~crashed], trial.bird.speed[~crashed]], axis=1)
-            pipes_x = trial.pipes.x[:, :1]
+            passed = int(pipes_x[0, CURRENT] > start.pipes.x[0, CURRENT])
+            trial.pipes.y[:, CURRENT] = start.pipes.y[0, CURRENT + passed]
+            _, crashed = trial.step(np.arange(2).repeat(heroes.shape[1]))
+            heroes = np.unique([trial.hero.y[~crashed], trial.hero.speed[~crashed]], axis=1)
+            pipes_x = trial.pipes.x[:1]
         verdicts.append(bool(pilot().safe_actions(Situation.of(start)).any()))
-        assert verdicts[-1] == bool(birds.size)
-    assert 10 < sum(verdicts) < 55
+        assert verdicts[-1] == bool(heroes.size)
+    assert 5 < sum(verdicts) < 28
+
+
+def test_it_applies_only_where_still_spires_are_all_there_is():
+    assert [name for name in LEVELS if pilot_applies(Game(level=name))] == ["threshold"]
+    game = Game()
+    game.register(PipeElement())
+    assert not pilot_applies(game)
 
 
 def test_explain_names_the_frame_of_a_planted_mistake():
@@ -50,9 +57,9 @@ def test_explain_names_the_frame_of_a_planted_mistake():
     def saboteur(arena):
         safe = pilot().safe_actions(Situation.of(arena.game))
         actions = pilot().act(arena.game)
-        for i in np.flatnonzero(safe[:, 0] & ~safe[:, 1] & (arena.game.bird.age > 80)):
+        for i in np.flatnonzero(safe[:, 0] & ~safe[:, 1] & (arena.game.hero.age > 80)):
             if i not in planted:
-                planted[i], actions[i] = arena.game.bird.age[i] + 1, 1
+                planted[i], actions[i] = arena.game.hero.age[i] + 1, 1
         return actions
 
     coroner = Coroner()

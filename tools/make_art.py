@@ -63,9 +63,9 @@ def cut_out(picture: Array, mask: Array, glint: ArrayLike) -> Array:
 def hero(ripple: float, squeeze: float, milkiness: float = 0) -> Array:
     """A comb jelly. Its body squeezes inside a still outer skin, so all poses share one mask."""
     x, y = grid(34, 24)
-    front = np.sqrt(np.clip(1 - ((x - 19) / 15.2) ** 2, 0, 1))
-    tail = 1 - np.abs((19 - x) / 20) ** 1.8
-    across = (y - 12) / (12.15 * np.where(x > 19, front, tail) + 1e-6)  # -1 to 1, top to bottom
+    front = np.sqrt(np.clip(1 - ((x - 19) / 15.05) ** 2, 0, 1))
+    tail = 1 - np.abs((19 - x) / 19.8) ** 1.7
+    across = (y - 12) / (12.0 * np.where(x > 19, front, tail) + 1e-6)  # -1 to 1, top to bottom
     mask = shrink(np.abs(across) < 1) > 0.5
     depth = cv2.distanceTransform(np.pad(np.abs(across) < 1, 1).astype(np.uint8), cv2.DIST_L2, 5)
     depth = depth[1:-1, 1:-1] / ZOOM
@@ -128,9 +128,9 @@ def spire(seed: int) -> Array:
 
     mask = np.ones((320, 52), bool)
     for side in (mask, mask[:, ::-1]):
-        row = random.integers(30, 75)
+        row = int(random.integers(30, 75))
         while row < 320:
-            length = random.integers(14, 40)
+            length = int(random.integers(14, 40))
             side[row : row + length, : random.choice([0, 1, 2, 2])] = False
             row += length
     picture = shrink(paint)
@@ -141,10 +141,11 @@ def spire(seed: int) -> Array:
 
 def spore() -> Array:
     x, y = grid(20, 20)
-    radius, angle = np.hypot(x - 10, y - 10), np.arctan2(y - 10, x - 10)
-    paint = mix(tint(np.ones_like(x), (70, 176, 24)), (176, 255, 70), bell(radius - 9, 1.4))
-    paint = mix(paint, (226, 255, 130), bell(radius - 5.6, 1.3) * np.cos(3.5 * angle) ** 4)
-    paint = mix(paint, (250, 255, 190), 1.3 * bell(radius, 3))
+    radius = np.hypot(x - 10, y - 10)
+    paint = mix(tint(np.ones_like(x), (52, 160, 30)), (190, 255, 70), 1.15 * bell(radius, 6.4))
+    paint = mix(paint, (150, 240, 70), bell(radius - 9.7, 1.1))
+    for dx, dy, size in ((0, 0, 3), (-4.4, -3.8, 1.3), (5.2, -2, 1), (-1.6, 5.6, 1), (4, 4.2, 0.8)):
+        paint = mix(paint, (250, 255, 190), 1.3 * bell(np.hypot(x - 10 - dx, y - 10 - dy), size))
     return cut_out(shrink(paint), shrink(radius < 9.7) > 0.5, (150, 230, 60))
 
 
@@ -177,7 +178,7 @@ def plume(rise: float) -> Array:
             mask |= inside
     crack = CAVE_HEIGHT - y < 4.5 * bell(x - 18, 12)
     paint[CAVE_HEIGHT - y < 6] = (255, 186, 96)
-    return cut_out(shrink(paint), shrink(mask | crack) > 0.5, (140, 176, 200))
+    return cut_out(shrink(paint), shrink(mask | crack) > 0.5, (130, 172, 205))
 
 
 def waves(x: Array, period: int, counts: range, random: np.random.Generator) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flappy.game.batch import Ints, anywhere
+from flappy.game.batch import Ints, anywhere, where
 from flappy.game.elements import Element, Flags
 from flappy.game.hero import Hero
 
@@ -23,7 +23,7 @@ class Control:
         """Update the player and every element, and return their flags, ORed."""
         player = self.player
         crashed = player.swim(actions)
-        spawn = scored = crashed & np.False_  # false in every game
+        spawn = scored = crashed & False  # false in every game
         for element in self.elements:
             flags = element.update(player)
             crashed = crashed | flags.crashed
@@ -32,9 +32,9 @@ class Control:
                 spawn = spawn | flags.spawn
                 element.spawn(np.atleast_1d(flags.spawn).nonzero()[0])
         if anywhere(scored):
-            self.scoreboard += scored & ~crashed
+            self.scoreboard += where(crashed, 0, scored)
         if anywhere(player.gain):
-            kept = player.gain * ~crashed
+            kept = where(crashed, 0, player.gain)
             player.points += kept
             np.copyto(player.collected_at, player.age, where=kept > 0)
         return Flags(crashed, spawn, scored)

@@ -23,7 +23,8 @@ class InCorridor(Element):
 
     def gates(self, which: Chosen, number: Ints) -> tuple[Ints, Ints]:
         """The tops of the gates at either end of that corridor."""
-        return self.game.pipes.top(which, number), self.game.pipes.top(which, number + 1)
+        before, after = self.game.pipes.top(which, np.array([number, number + 1]))
+        return before, after
 
     def restart(self, which: Chosen) -> None:
         self.x[which] = self.game.pipes.x[which] + (_MIDDLE - self.sprite.width // 2)

@@ -16,13 +16,15 @@ _STRIDE, _MIX_1, _MIX_2 = (
 )
 # NumPy would convert a plain number at every use, which costs as much as the shift itself.
 _11, _27, _30, _31, _32 = (np.array(bits, np.uint64) for bits in (11, 27, 30, 31, 32))
+_UNIT = np.array(2.0**-53)
 
 
 def _hash(keys: Keys, counts: Keys) -> Keys:
-    bits = keys + counts * _STRIDE
+    bits: Keys = keys + counts * _STRIDE
     bits = (bits ^ (bits >> _30)) * _MIX_1
     bits = (bits ^ (bits >> _27)) * _MIX_2
-    return np.asarray(bits ^ (bits >> _31))
+    bits ^= bits >> _31
+    return bits
 
 
 def course_keys(seeds: Keys, episodes: Keys) -> Keys:
@@ -31,4 +33,5 @@ def course_keys(seeds: Keys, episodes: Keys) -> Keys:
 
 def uniform(keys: Keys, counts: Keys) -> NDArray[np.float64]:
     """Numbers from 0 up to 1, independent for every key and count."""
-    return (_hash(keys, counts) >> _11) * 2.0**-53
+    numbers: NDArray[np.float64] = (_hash(keys, counts) >> _11) * _UNIT
+    return numbers

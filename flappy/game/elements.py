@@ -27,7 +27,7 @@ class Flags(NamedTuple):
 
 
 class Look(NamedTuple):
-    """Which pose of a sprite stands where. The three broadcast to the shape of `x`."""
+    """Which pose stands where. `y` has the shape of `x`, and `pose` broadcasts to it."""
 
     pose: Ints | int
     x: Ints
@@ -56,6 +56,8 @@ class Element:
     ) -> None:
         self.sprite = sprite if isinstance(sprite, Sprite) else Sprite(sprite)
         x, y = np.broadcast_arrays(x, y)
+        if x.ndim > 1:
+            raise FlappyError("an element's x and y are numbers, or lists with one for each copy")
         self.x: NDArray[Any] = x.astype(np.result_type(x, drift, np.int64))
         self.y: NDArray[Any] = y.astype(np.result_type(y, np.int64))
         self.drift = drift
@@ -85,8 +87,10 @@ class Element:
 
         It is the same for the same `number` (by default the frame) and `draw` (0 to 255).
         """
-        counts = np.array(self.game.hero.age[which] if number is None else number, ndmin=1)
-        counts = counts.astype(np.uint64) + ((self._stream << 8 | draw) << 40)
+        number = self.game.hero.age[which] if number is None else np.asarray(number)
+        counts = np.array(number, np.uint64, ndmin=1)
+        if self._stream or draw:
+            counts += (self._stream << 8 | draw) << 40
         return course.uniform(self.game.keys[which], counts)
 
     def restart(self, which: Chosen) -> None:
@@ -151,4 +155,4 @@ class Element:
 def in_any_copy(flags: Bools | None) -> PerGame:
     if flags is None:
         return False
-    return flags if flags.ndim == 1 else flags.reshape(len(flags), -1).any(axis=1)
+    return flags if flags.ndim == 1 else flags.any(axis=1)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flappy.errors import FlappyError
 from flappy.game import course, rules, sprites
-from flappy.game.batch import Bools, Chosen, Floats, Ints, anywhere, where
+from flappy.game.batch import Bools, Chosen, Floats, Ints, PerGame, anywhere, where
 from flappy.game.control import Control
 from flappy.game.elements import Element
 from flappy.game.hero import Hero
@@ -94,7 +94,8 @@ class Game:
             return
         self.episodes[which] = episodes = self.episodes[which] + 1
         self.keys[which] = course.course_keys(self.seeds[which], episodes)
-        for element in (self.hero, *self.elements):
+        self.hero.restart(which)
+        for element in self.control.elements:
             element.restart(which)
         self.score[which] = 0
         self.crashed[which] = False
@@ -104,12 +105,16 @@ class Game:
 
         A game that has crashed goes on moving, but means nothing until it is restarted.
         """
+        return np.array(self.play(actions), ndmin=1), self.crashed.copy()
+
+    def play(self, actions: ArrayLike) -> PerGame:
+        """`step`, returning only the rewards, which for a lone game may be a plain number."""
         crashed, _, scored = self.control.notify(np.asarray(actions).reshape(self.games))
         earned = where(scored, rules.GATE_REWARD, rules.ALIVE_REWARD)
         if anywhere(self.hero.gain):
             earned = earned + rules.POINT_REWARD * self.hero.gain
         self.crashed = np.array(crashed, ndmin=1)
-        return np.array(where(crashed, rules.CRASH_REWARD, earned), ndmin=1), self.crashed.copy()
+        return where(crashed, rules.CRASH_REWARD, earned)
 
     def frame_step(self, action: ArrayLike) -> tuple[sprites.Image, Any, Any]:
         """Take a one-hot action and return `(image, reward, terminal)`.

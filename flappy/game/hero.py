@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flappy.game import rules, sprites
-from flappy.game.batch import Ints, PerGame, where
+from flappy.game.batch import Ints, PerGame, at_most, read, where
 from flappy.game.elements import Element, Look
 
 
@@ -22,11 +22,10 @@ class Hero(Element):
     def swim(self, pulses: NDArray[np.generic]) -> PerGame:
         """Advance one frame, and say which heroes hit the roof or the floor."""
         each = self.each
-        sinking = self.speed[each] + rules.GRAVITY
-        sinking = where(sinking < rules.MAX_SPEED, sinking, rules.MAX_SPEED)
-        self.speed[each] = speed = where(pulses[each], rules.PULSE_SPEED, sinking)
-        self.y[each] = y = self.y[each] + speed + self.current[each]
-        self.age[each] += 1
+        sinking = at_most(read(self.speed) + rules.GRAVITY, rules.MAX_SPEED)
+        self.speed[each] = speed = where(read(pulses), rules.PULSE_SPEED, sinking)
+        self.y[each] = y = read(self.y) + speed + read(self.current)
+        self.age[each] = read(self.age) + 1
         self.current[each] = self.gain = 0
         return (y < 0) | (y >= rules.FLOOR_Y - rules.HERO_HEIGHT)
 

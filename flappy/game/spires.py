@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flappy.game import rules, sprites
-from flappy.game.batch import Chosen, Floats, Ints
+from flappy.game.batch import Chosen, Floats, Ints, look_up, read
 from flappy.game.elements import Element, Flags, Look
 from flappy.game.hero import Hero
 
@@ -18,7 +18,7 @@ PASSED, CURRENT, NEXT = range(3)
 FIRST_NUMBERS = np.arange(3)[:, None]
 # The current pair's x when its middle is at the hero's.
 _GATE_X = rules.HERO_X + (rules.HERO_WIDTH - rules.SPIRE_WIDTH) // 2
-_STEP = np.array(-rules.SCROLL_SPEED)
+_STEP, _HEIGHT = np.array(-rules.SCROLL_SPEED), np.array(rules.SPIRE_HEIGHT)
 
 
 def shift(field: Ints | Floats, which: Ints, newest: ArrayLike) -> None:
@@ -39,6 +39,10 @@ class PipeElement(Element):
     def join(self, game: "Game", stream: int = 0) -> None:
         super().join(game, stream)
         self.sprite = sprites.spire_pair(game.gap)
+        # The place in the flattened contact table for a gate at (0, 0) and a hero at y = 0.
+        self._stride = self.sprite.contact.shape[2]
+        self._origin = (rules.HERO_X + rules.HERO_WIDTH) * self._stride
+        self._origin += rules.HERO_HEIGHT + rules.SPIRE_HEIGHT
 
     def top(self, which: Chosen, number: Ints) -> Ints:
         """Where the top of any gate of the course is as the hero passes through."""
@@ -53,12 +57,10 @@ class PipeElement(Element):
 
     def update(self, player: Hero) -> Flags:
         self.advance()
-        each, contact = self.each, self.sprite.contact
-        x, top = self.x[each, CURRENT], self.y[each, CURRENT]
+        x, top = read(self.x[:, CURRENT]), read(self.y[:, CURRENT])
         # `touching` for one copy. Spires span the cave, so only x can be beyond the table.
-        right = rules.HERO_X + rules.HERO_WIDTH - x
-        down = player.y[each] - top + (rules.HERO_HEIGHT + rules.SPIRE_HEIGHT)
-        crashed = contact.take(right * contact.shape[2] + down, mode="clip")
+        index = self._origin - x * self._stride + read(player.y) - top
+        crashed = look_up(self.sprite.contact, index)
         scored = (x <= _GATE_X) & (x > _GATE_X - rules.SCROLL_SPEED)
         return Flags(crashed, x < rules.SPAWN_BELOW_X, scored)
 
@@ -68,15 +70,15 @@ class PipeElement(Element):
         shift(self.y, which, self.top(which, number))
 
     def look(self) -> Look:
-        return Look(0, self.x, self.y - rules.SPIRE_HEIGHT)
+        return Look(0, self.x, self.y - _HEIGHT)
 
 
 class TidalSpires(PipeElement):
     """Gates that rise and fall, each at its own pace."""
 
     tops = np.arange(115, 160, 5)
-    swing = 24  # pixels either way
-    periods = (84, 140)  # frames, shortest and longest
+    swing = 28  # pixels either way
+    periods = (80, 130)  # frames, shortest and longest
 
     def __init__(self) -> None:
         super().__init__()
