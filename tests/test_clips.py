@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from flappy.errors import FlappyError
-from flappy.game import scene
+from flappy.game import Game, scene
 from flappy.show import audio, recording
 
 
@@ -87,6 +87,14 @@ def test_another_environment_is_recorded_at_its_own_rate_without_sound():
     assert recording.record(Lamp(fps=12.5, silent=True), "a.mp4", 2).frames == 25
     with av.open("a.mp4") as file:
         assert [(stream.type, stream.average_rate) for stream in file.streams] == [("video", 12.5)]
+
+
+def test_a_gif_of_the_game_keeps_its_dark_shades_and_its_lights():
+    stage = Lamp()
+    stage.picture = lambda overlay: scene.paint(Game(level="abyss"))
+    (picture,) = pictures_of(recording.record(stage, "a.gif", 0.01))
+    error = np.abs(picture.astype(int) - scene.to_array(stage.picture(False)))
+    assert error.mean() < 2 and error.max() < 50
 
 
 def test_a_gif_lasts_as_long_as_asked():

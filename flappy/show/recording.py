@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import cv2
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
@@ -21,7 +22,8 @@ from flappy.show import audio
 from flappy.show.stage import Stage
 
 MAX_GIF_SECONDS = 20  # a GIF is put together in memory; a video goes to disk frame by frame
-_PALETTE_SAMPLES = 8
+_PALETTE_SAMPLES = 8  # pictures
+_PALETTE_SIZE = 255  # GIF has one more, for pixels that stay as they were
 
 
 class _Format(NamedTuple):
@@ -35,7 +37,8 @@ class _Format(NamedTuple):
 _VIDEO_FORMATS = {
     ".mp4": _Format(
         "libx264",
-        {"preset": "veryfast", "crf": "19"},
+        # The quickest preset, with the two tools back on that keep dark water from going blocky.
+        {"preset": "ultrafast", "crf": "20", "x264-params": "deblock=0,0:aq-mode=1"},
         "aac",
         {"b": "64k", "aac_coder": "fast"},
         {"movflags": "faststart"},  # the index comes first, so a browser plays while it loads
@@ -116,12 +119,18 @@ def _write_gif(stage: Stage, path: Path, count: int, overlay: bool) -> None:
 
 
 def _palette(samples: NDArray[np.uint8]) -> Image.Image:
-    """Half for the common colours, or the dark shows bands; half for the rare, or lights fade."""
-    image = Image.fromarray(samples)
-    common = image.quantize(128, Image.Quantize.MEDIANCUT)
-    rare = image.quantize(127, Image.Quantize.MAXCOVERAGE)
-    common.putpalette([*(common.getpalette() or ()), *(rare.getpalette() or ())])
-    return common
+    """By k-means. Rare colours count for more than their share, or small lights would fade."""
+    codes, counts = np.unique(samples.reshape(-1, 3) @ (1 << 16, 1 << 8, 1), return_counts=True)
+    colours = np.column_stack(np.unravel_index(codes, (256, 256, 256))).astype(np.float32)
+    if len(colours) > _PALETTE_SIZE:
+        weights = np.cumsum(counts**0.7)
+        picked = colours[np.searchsorted(weights, np.linspace(0, weights[-1], 30_000))]
+        rounds, labels = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0), np.zeros(len(picked), np.int32)
+        centres = cv2.kmeans(picked, _PALETTE_SIZE, labels, rounds, 1, cv2.KMEANS_PP_CENTERS)[2]
+        colours = np.asarray(centres, np.float32)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours.round().astype(np.uint8).tobytes())
+    return palette
 
 
 def _write_video(stage: Stage, path: Path, count: int, overlay: bool) -> None:
@@ -134,6 +143,7 @@ def _write_video(stage: Stage, path: Path, count: int, overlay: bool) -> None:
         assert isinstance(video, av.VideoStream)
         encoder = video.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        encoder.thread_type = "FRAME"  # so it encodes while the next picture is drawn
         # Name the conversion from RGB, or each player guesses and the colours shift.
         encoder.colorspace = Colorspace.ITU601
         encoder.color_range = ColorRange.MPEG
