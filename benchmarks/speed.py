@@ -26,7 +26,8 @@ def throughput(bench: Bench) -> Figures:
 def _rate(step: Callable[[Any], object], games: int) -> int:
     """Random pulses, so crashes and restarts are frequent. The median of three half seconds."""
     actions = (np.random.default_rng(0).random((512, games)) < 0.08).astype(np.int64)
-    step(actions[0])
+    for warm_up in actions[:300]:  # the cameras make their stamps as they first need them
+        step(warm_up)
     rates = []
     for _ in range(3):
         began, count = time.perf_counter(), 0

@@ -61,7 +61,7 @@ def test_urchins_lie_opposite_spores_on_either_side():
     game = Game(2000, level="spores")
     straight = game.pipes.y[:, CURRENT:].mean(axis=1) + 50 - 10
     spores, urchins = (game.find(kind).y[:, CURRENT] - straight for kind in (Spores, Urchins))
-    assert (abs(spores).min(), abs(spores).max()) == (48, 61)
+    assert (abs(spores).min(), abs(spores).max()) == (52, 63)
     assert 0.45 < (spores > 0).mean() < 0.55
     present = urchins > HIDDEN / 2
     assert 0.4 < present.mean() < 0.7

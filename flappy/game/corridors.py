@@ -42,7 +42,7 @@ class InCorridor(Element):
 class Spores(InCorridor):
     """A point in every corridor, above or below the straight way."""
 
-    reach = (48, 62)  # how far from it, least and most
+    reach = (52, 64)  # how far from it, least and most
 
     def __init__(self) -> None:
         super().__init__(sprites.named("spore"))

@@ -42,7 +42,7 @@ _LEVELS = (
     ),
     Level(
         "abyss",
-        [TidalSpires(), Vents(), Spores(), Urchins()],
+        [TidalSpires(swing=18), Vents(), Spores(), Urchins()],
         Palette(water=(38, 16, 70), rock=(30, 16, 56), life=(255, 130, 220)),
         camera="scene",
     ),

@@ -27,6 +27,7 @@ _RIPPLES, _SQUEEZES, _SWAYS = 12, 4, 12  # poses, as tools/make_art.py lays them
 _GLOW = 20  # how far a sprite's glow reaches
 _CAVE = pygame.Rect(0, 0, rules.WIDTH, rules.FLOOR_Y)
 _GAUGE_Y, _GAUGE_MARGIN, _GAUGE_MARKS = 474, 16, 25
+_NAME_LETTERS = 14  # as much of a level's name as fits
 _CHANCE = np.random.default_rng(0).random((256, 3)).tolist()  # for sparks, which hold no state
 
 
@@ -118,11 +119,15 @@ def paint_hero(surface: pygame.Surface, game: Game, index: int = 0) -> None:
 
 
 def paint_ghost(
-    surface: pygame.Surface, game: Game, index: int = 0, shift: tuple[int, int] = (0, 0)
+    surface: pygame.Surface,
+    game: Game,
+    index: int = 0,
+    shift: tuple[int, int] = (0, 0),
+    opacity: int = 150,
 ) -> None:
     """Another game's hero, pale and unlit."""
     corner = rules.HERO_X + shift[0], int(game.hero.y[index]) + shift[1]
-    surface.blit(_hero(_hero_pose(game, index), 130, pale=True), corner)
+    surface.blit(_hero(_hero_pose(game, index), opacity, pale=True), corner)
 
 
 def paint_scatter(
@@ -156,7 +161,7 @@ def paint_gauge(
         tall = 1 if number % 5 else 3
         colour = life if number <= lit else (58, 66, 96)
         pygame.draw.line(surface, colour, (x, _GAUGE_Y - tall), (x, _GAUGE_Y + tall))
-    if best and best // _GAUGE_MARKS == lap:
+    if best and best > score and best // _GAUGE_MARKS == lap:
         _light(surface, (marks[best % _GAUGE_MARKS], _GAUGE_Y), 8, _SPARKS[2], 1)
     _light(surface, (marks[lit], _GAUGE_Y), 12, life, 1)
 
@@ -165,7 +170,7 @@ def paint_gauge(
         tally += f"  +{game.points[index]:,}"
     row = _GAUGE_Y + 19
     write(surface, tally, 21, midleft=(left, row))
-    notes = [game.level.name.replace("\0", "")] + ([] if best is None else [f"best {best:,}"])
+    notes = [game.level.name[:_NAME_LETTERS]] + ([] if best is None else [f"best {best:,}"])
     write(surface, "  ·  ".join(notes), 18, DIM, midright=(right, row))
 
 
@@ -233,7 +238,8 @@ def _glow(sprite: Sprite, pose: int) -> pygame.Surface:
 def _hero(pose: int, opacity: int, pale: bool = False) -> pygame.Surface:
     picture = sprites.named("hero_poses", _RIPPLES * _SQUEEZES).poses[pose].copy()
     if pale:
-        picture[..., :3] = picture[..., :3].max(axis=2, keepdims=True) * np.array([0.7, 0.95, 1])
+        grey = picture[..., :3].mean(axis=2, keepdims=True)
+        picture[..., :3] = np.minimum(grey * np.array([0.95, 1.25, 1.35]), 255)
     picture[..., 3] = np.minimum(picture[..., 3], opacity)
     return to_surface(picture)
 

@@ -60,9 +60,9 @@ class PipeElement(Element):
         x, top = read(self.x[:, CURRENT]), read(self.y[:, CURRENT])
         # `touching` for one copy. Spires span the cave, so only x can be beyond the table.
         index = self._origin - x * self._stride + read(player.y) - top
-        crashed = look_up(self.sprite.contact, index)
+        crashed = self.touch(player, look_up(self.sprite.contact, index))
         scored = (x <= _GATE_X) & (x > _GATE_X - rules.SCROLL_SPEED)
-        return Flags(crashed, x < rules.SPAWN_BELOW_X, scored)
+        return Flags(False if crashed is None else crashed, x < rules.SPAWN_BELOW_X, scored)
 
     def spawn(self, which: Ints) -> None:
         self.number[which] = number = self.number[which] + 1
@@ -77,11 +77,11 @@ class TidalSpires(PipeElement):
     """Gates that rise and fall, each at its own pace."""
 
     tops = np.arange(115, 160, 5)
-    swing = 28  # pixels either way
     periods = (80, 130)  # frames, shortest and longest
 
-    def __init__(self) -> None:
+    def __init__(self, swing: int = 28) -> None:
         super().__init__()
+        self.swing = swing  # pixels either way
         self.middle = np.zeros(3)  # the height that each gate swings about
         self.pace = np.zeros(3)  # radians for each pixel that it drifts
         self.phase = np.zeros(3)

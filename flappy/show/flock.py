@@ -26,7 +26,7 @@ def paint_flock(game: Game) -> pygame.Surface:
     surface = scene.paint_cave(game, leader)
     for index, (dx, dy) in enumerate(_shifts(game, leader).tolist()):
         if index != leader:
-            scene.paint_ghost(surface, game, index, (dx, dy))
+            scene.paint_ghost(surface, game, index, (dx, dy), opacity=70)
     scene.paint_hero(surface, game, leader)
     scene.paint_gauge(surface, game, leader)
     scene.write(surface, "close to save and stop", 20, center=(rules.WIDTH // 2, 16))
