@@ -101,7 +101,7 @@ def analyse(
         if progress:
             progress(search.done, search.found)
     chain = Chain(*map(np.concatenate, zip(*search.moves, strict=True)))
-    lives = _Lives(world, np.concatenate(search.rows), chain)
+    lives = _Lives(world, search.rows, chain)
     fate = chain.fate()
     return Analysis(
         immortal=not search.crashed,
@@ -187,8 +187,7 @@ class _Search:
         self._preferences = preferences
         self._tolerance = tolerance
         self._numbers: dict[bytes, int] = {}
-        self._waiting: Ints = np.zeros((0, history), np.int64)
-        self.rows: list[Ints] = [np.zeros((1, history), np.int64)]  # by number; START has none
+        self.rows: Ints = np.zeros((1, history), np.int64)  # the states by number, and spare room
         self.done = 0
         self.crashed = False
         self.closest_call = math.inf
@@ -201,7 +200,7 @@ class _Search:
         return len(self._numbers)
 
     def follow_some(self) -> None:
-        states, self._waiting = self._waiting[:BATCH], self._waiting[BATCH:]
+        states = self.rows[self.done + 1 : self.found + 1][:BATCH]
         actions, near_ties = self._decide(states)
         which, targets, scored = self._follow(states, actions)
         self.moves.append(Chain(self.done + 1 + which, targets, scored.astype(np.int64)))
@@ -226,12 +225,12 @@ class _Search:
 
     def _numbered(self, states: Ints) -> Ints:
         """Each state's number. Those that are new join the queue."""
-        known, before = self._numbers, self.found
+        known = self._numbers
         keys = states.ravel().view(f"V{states.shape[1] * states.itemsize}").tolist()
         numbers = np.array([known.setdefault(key, len(known) + 1) for key in keys], np.int64)
-        distinct, earliest = np.unique(numbers, return_index=True)
-        self.rows.append(states[earliest[distinct > before]])
-        self._waiting = np.concatenate([self._waiting, self.rows[-1]])
+        if self.found >= len(self.rows):
+            self.rows = np.pad(self.rows, ((0, self.found), (0, 0)))
+        self.rows[numbers] = states
         return numbers
 
 
