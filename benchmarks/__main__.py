@@ -6,26 +6,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import control, endurance, learning, speed, tools
-from benchmarks.harness import RESULTS, Bench
+from benchmarks import endurance, learning, other_games, speed, tools
+from benchmarks.harness import RESULTS, ROOT, Bench
 
 BENCHMARKS = {
-    "minute": learning.minute,
-    "state": learning.state,
-    "race": learning.race,
+    "default": learning.default,
+    "levels": learning.levels,
+    "general": learning.general,
     "shipped": learning.shipped,
     "ablation": learning.ablation,
-    "cartpole": control.cartpole,
-    "cartpole-race": control.cartpole_race,
-    "ppo": control.ppo,
-    "as-they-come": control.as_they_come,
+    "peer": learning.peer,
+    "pong": other_games.pong,
+    "minatar": other_games.minatar,
+    "control": other_games.control,
     "throughput": speed.throughput,
     "desktop": tools.desktop,
     "tools": tools.tools,
-    "sweep": tools.sweep,
-    "signals": endurance.signals,
+    "resuming": endurance.resuming,
     "kills": endurance.kills,
-    "soak": endurance.soak,
 }
 
 
@@ -33,6 +31,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(BENCHMARKS)}")
     parser.add_argument("--peer-python", default=sys.executable, help="a Python with the peers")
+    parser.add_argument("--earlier", type=Path, help="a checkout of the last release")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
     parser.add_argument("--keep", type=Path, help="keep the runs in this folder")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
@@ -41,7 +41,8 @@ def main() -> None:
         for name in options.names or BENCHMARKS:
             folder = (options.keep or Path(scratch)).resolve() / name
             folder.mkdir(parents=True)
-            figures = json.dumps(BENCHMARKS[name](Bench(folder, options.peer_python)), indent=1)
+            bench = Bench(folder, options.seeds, options.peer_python, ROOT, options.earlier)
+            figures = json.dumps(BENCHMARKS[name](bench), indent=1)
             (RESULTS / f"{name}.json").write_text(figures + "\n")
             print(name, figures, flush=True)
 

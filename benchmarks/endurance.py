@@ -6,19 +6,13 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import psutil
 
 from benchmarks.harness import Bench, Figures, in_pairs
 from flappy import metrics
+from flappy.algorithms import ALGORITHMS
 from flappy.runs.run import Run
-from flappy.settings import ALGORITHMS
-from flappy.show import plots
 
-KILLS = 50
-SOAK = (  # it also makes the shipped pixel model
-    "--seed 1 --minutes 30 --total-steps 22e6 --learning-rate 0.003 --final-learning-rate 2e-5"
-    " --average-rate 0.005 --eval-every 1e6 --eval-episodes 512 --eval-max-score 60"
-)
+KILLS = 12
 
 
 def _step(run: Run) -> int:
@@ -34,23 +28,21 @@ def _wait_for(condition: Callable[[], object], pause: float = 0.05) -> None:
         time.sleep(pause)
 
 
-def signals(bench: Bench) -> Figures:
-    """Ctrl-C in a default run, then the same command."""
-    run, process = Run(bench.folder / "models", "flappy-dqn"), bench.start("train", "--seed", 101)
-    time.sleep(50)
+def resuming(bench: Bench) -> Figures:
+    """Ctrl-C with replay full, then the same command, against a run that was left alone."""
+    words = "train", "--seed", bench.seeds[0], "--total-steps", 700_000
+    broken, whole = (Run(bench.folder / "models", name) for name in ("broken", "whole"))
+    unbroken = bench.run(*words, "--run", "whole")
+    process = bench.start(*words, "--run", "broken")
+    _wait_for(lambda: _step(broken) >= 600_000, pause=0.5)
     began = time.monotonic()
     process.send_signal(signal.SIGINT)
-    figures: Figures = {
-        "status": process.wait(),
-        "seconds_to_exit": round(time.monotonic() - began, 2),
-    }
-    for name in ("interrupted", "resumed"):
-        if name == "resumed":
-            bench.run("train", "--steps", 200_000)
-        newest = run.checkpoint_path(_step(run))
-        figures[name] = bench.score("--model", newest, "--episodes", 128, "--max-score", 50)
-        figures[name]["epsilon"] = metrics.read(run.metrics_path)[-1]["epsilon"]
-    return figures
+    figures: Figures = {"status": process.wait(), "stopped_at": _step(broken)}
+    figures["seconds_to_exit"] = round(time.monotonic() - began, 2)
+    figures["state_mb"] = round(broken.state_path.stat().st_size / 1e6, 1)
+    bench.run(*words, "--run", "broken")
+    ends = [saved.checkpoint.arrays["net"] for run in (broken, whole) if (saved := run.newest())]
+    return figures | {"unbroken": unbroken, "same_weights": all(map(np.array_equal, *ends))}
 
 
 def kills(bench: Bench) -> Figures:
@@ -81,25 +73,3 @@ def kills(bench: Bench) -> Figures:
 
     counts = in_pairs(torment, enumerate([*ALGORITHMS, "dqn"]))
     return {"kills": KILLS} | {name: sum(c[name] for c in counts) for name in counts[0]}
-
-
-def soak(bench: Bench) -> Figures:
-    run, process = Run(bench.folder / "models", "flappy-dqn"), bench.start("train", *SOAK.split())
-    watched, samples = psutil.Process(process.pid), []
-    for minute in range(1, 30, 2):
-        time.sleep(watched.create_time() + 60 * minute - time.time())
-        best = run.best()
-        samples.append(
-            {
-                "minute": minute,
-                "step": _step(run),
-                "memory_gb": round(watched.memory_info().rss / 1e9, 3),
-                "disk_mb": round(sum(f.stat().st_size for f in run.models.glob("[!.]*")) / 1e6, 2),
-                "best_score": best and best.checkpoint.progress.score,
-            }
-        )
-    process.wait()
-    steps, seconds = plots.curve(metrics.read(run.metrics_path), "step", "seconds")
-    rates = np.diff(steps) / np.diff(seconds)
-    by_minute = [round(np.median(rates[seconds[1:] // 60 == minute])) for minute in range(30)]
-    return {"samples": samples, "median_frames_per_second_by_minute": by_minute}

@@ -1,5 +1,6 @@
 """Running the real command line, and scoring what it leaves on courses it has never seen."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -14,16 +15,12 @@ from typing import Any
 
 import psutil
 
-from flappy.arena import Player
-from flappy.runs.evaluation import Evaluation, evaluate
-from flappy.settings import Settings
+from flappy import metrics
+from flappy.viz import plots
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
-SEEDS = (101, 102, 103, 104, 105)  # tuning used only seeds below 100
 TEST_SEED = 1_000_000
-MILESTONES = (10, 100, 1000)  # pipes per death
-EVIDENCE = 20  # a figure needs this many times as many pipes behind it
 
 Figures = dict[str, Any]
 
@@ -31,10 +28,20 @@ Figures = dict[str, Any]
 @dataclass(frozen=True)
 class Bench:
     folder: Path
+    seeds: list[int]
     peer_python: str
+    tree: Path = ROOT  # the checkout whose code runs
+    earlier: Path | None = None  # a checkout of the last release, to compare with
+
+    def before(self) -> "Bench":
+        """The same bench for the last release, in a folder of its own."""
+        if not self.earlier:
+            raise SystemExit("this benchmark needs --earlier CHECKOUT")
+        (self.folder / "earlier").mkdir(exist_ok=True)
+        return dataclasses.replace(self, folder=self.folder / "earlier", tree=self.earlier)
 
     def start(self, *words: object, **options: Any) -> "subprocess.Popen[str]":
-        line = [sys.executable, str(ROOT / "main.py"), *map(str, words)]
+        line = [sys.executable, str(self.tree / "main.py"), *map(str, words)]
         quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         return subprocess.Popen(line, cwd=self.folder, text=True, **quiet | options)
 
@@ -53,17 +60,17 @@ class Bench:
     def score(self, *words: object) -> Figures:
         process = self.start("eval", "--json", "--seed", TEST_SEED, *words, stdout=subprocess.PIPE)
         report = json.loads(process.communicate()[0])
-        flappy = (
-            {"pipes": sum(report["scores"]), "deaths": report["deaths"]} if "gap" in report else {}
-        )
-        kinds = {"kinds": report["kinds"]} if "kinds" in report else {}
-        return {"step": report["step"], "mean": round(report["mean"], 1)} | flappy | kinds
+        figures = {"step": report["step"], "mean": round(report["mean"], 2)}
+        if "gap" in report:
+            figures |= {"gates": sum(report["scores"]), "deaths": report["deaths"]}
+        kept = "pickups", "pickups_offered", "exact_pipes_per_death", "immortal", "states"
+        return figures | {name: report[name] for name in kept if name in report}
 
-    def train_and_score(
-        self, cases: Mapping[str, str], score: str, seeds: Iterable[int] = SEEDS, at_once: int = 1
-    ) -> Figures:
+    def train_and_score(self, cases: Mapping[str, str], score: str, at_once: int = 1) -> Figures:
         """Train every case on every seed, `at_once` at a time, and only then score them."""
-        runs = {f"{name}-seed{n}": f"{cases[name]} --seed {n}" for name in cases for n in seeds}
+        runs = {
+            f"{name}-seed{n}": f"{cases[name]} --seed {n}" for name in cases for n in self.seeds
+        }
         with ThreadPoolExecutor(at_once) as pool:
             costs = list(pool.map(lambda r: self.run("train", "--run", r, *runs[r].split()), runs))
         scores = in_pairs(lambda run: self.score("--run", run, *score.split()), runs)
@@ -72,7 +79,7 @@ class Bench:
     def call(self, module: str, *words: object, peer: bool = False) -> Figures:
         """Run one of our scripts in a new process, and return the JSON on its last line."""
         line = [self.peer_python if peer else sys.executable, "-m", f"benchmarks.{module}"]
-        env = os.environ | {"PYTHONPATH": str(ROOT)}
+        env = os.environ | {"PYTHONPATH": str(self.tree)}
         out = subprocess.check_output(
             [*line, *map(str, words)], cwd=self.folder, env=env, text=True
         )
@@ -90,25 +97,11 @@ def process_age() -> float:
     return time.time() - float(psutil.Process().create_time())
 
 
-def proven(result: Evaluation) -> float:
-    """Pipes per death, as far as the pipes flown can vouch for it."""
-    return sum(result.scores) / max(result.deaths, EVIDENCE)
-
-
-def milestones(snapshots: Iterable[tuple[float, Player]], settings: Settings) -> Figures:
-    """The time of the first snapshot to reach each milestone on held-out courses, or None."""
-    reached: dict[int, float | None] = dict.fromkeys(MILESTONES)
-    curve = []
-    for seconds, player in snapshots:
-        best = 0.0
-        for goal in MILESTONES:  # a longer test only for those that pass the shorter
-            best = proven(evaluate(player, settings, 256, max(goal // 10, 10), TEST_SEED))
-            if best < goal:
-                break
-        for goal in MILESTONES:  # the longest test has the last word
-            if best >= goal:
-                reached[goal] = reached[goal] or round(seconds, 1)
-        curve.append((round(seconds, 1), round(best, 1)))
-        if all(reached.values()):
-            break
-    return {"seconds_to": reached, "curve": curve}
+def seconds_to(metrics_file: Path, goal: float) -> float | None:
+    """When a run's own evaluation first reached `goal`."""
+    rows = metrics.read(metrics_file)
+    column = "eval_return" if any(row["eval_return"] for row in rows) else "eval_pipes_per_death"
+    seconds, scores = plots.curve(rows, "seconds", column)
+    return next(
+        (float(at) for at, score in zip(seconds, scores, strict=True) if score >= goal), None
+    )

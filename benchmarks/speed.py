@@ -11,16 +11,19 @@ import gymnasium
 import numpy as np
 import psutil
 
-import flappy
 from benchmarks.harness import TEST_SEED, Bench, Figures
+from flappy.cli import process
 from flappy.game import LEVELS, Game
 from flappy.game.camera import Camera
-from flappy.runs.evaluation import evaluate
-from flappy.settings import EPISODES
+from flappy.paths import PRETRAINED
+from flappy.runs import selection
+from flappy.runs.evaluation import EPISODES, evaluate
+from flappy.tasks.batch import Batch
 
 
 def throughput(bench: Bench) -> Figures:
-    return bench.call("speed", "ours") | bench.call("speed", "peer", peer=True)
+    figures = {"ours": bench.call("speed", "ours"), "peer": bench.call("speed", "peer", peer=True)}
+    return figures | {"earlier": bench.before().call("speed", "ours")}
 
 
 def _rate(step: Callable[[Any], object], games: int) -> int:
@@ -72,14 +75,14 @@ def _ours() -> Figures:
         figures[f"{name}, single"] = _single(name)
         figures |= {f"{name}, vector of {games}": _vector(name, games) for games in (256, 1024)}
 
-    policy, played = flappy.load(), []
+    agent, played = selection.agent({}, model=PRETRAINED / "pixels.h5"), []
 
-    def counting(arena: Any) -> Any:
-        played.append(arena.playing.sum())
-        return policy.play(arena)
+    def counting(batch: Batch) -> Any:
+        played.append(batch.playing.sum())
+        return agent.player(batch)
 
     began = time.perf_counter()
-    evaluate(counting, policy.settings, EPISODES, 50, TEST_SEED)
+    evaluate(counting, agent.task.for_scoring(50), agent.spaces, EPISODES, TEST_SEED)
     return figures | {"eval of the pixel agent": int(sum(played) / (time.perf_counter() - began))}
 
 
@@ -90,4 +93,5 @@ def _peer() -> Figures:
 
 if __name__ == "__main__":
     psutil.Process().cpu_affinity([0])
+    process.take_over()
     print(json.dumps(_ours() if sys.argv[1] == "ours" else _peer()))

@@ -7,17 +7,17 @@ import time
 from typing import Any
 
 import numpy as np
-import psutil
 
-from benchmarks.harness import SEEDS, Bench, Figures, process_age
+import flappy
+from benchmarks.harness import Bench, Figures, process_age
 from flappy import metrics
 from flappy.paths import PRETRAINED
-from flappy.runs import choice
-from flappy.show import plots
+from flappy.runs import selection
+from flappy.viz import plots
 
 
 def desktop(bench: Bench) -> Figures:
-    began, process = time.monotonic(), bench.start("play")
+    began, process = time.monotonic(), bench.start("play", "--level", "abyss")
     subprocess.run(
         ["xdotool", "search", "--sync", "--onlyvisible", "--class", "."],
         capture_output=True,
@@ -35,20 +35,22 @@ def desktop(bench: Bench) -> Figures:
 
 
 def _window_rates() -> Figures:
-    from flappy.show.stage import AgentStage
-    from flappy.show.window import Window
+    from flappy.viz.stage import AgentStage
+    from flappy.viz.window import Window
 
     class Timed(Window):
         def frame(self) -> bool:
             stamps.append(process_age())
             return len(stamps) < 160 and super().frame()
 
-    agent, figures = choice.contestant({}, PRETRAINED), {}
+    agent, figures = selection.agent({"level": "abyss"}, PRETRAINED), {}
     for overlay in (False, True):
         stamps: list[float] = []
-        Timed(AgentStage(agent.settings, 0, agent.player, agent.policy), overlay).run()
+        Timed(AgentStage(*agent.playing), overlay).run()
         figures[f"fps_overlay_{overlay}".lower()] = round(1 / float(np.diff(stamps[10:]).mean()), 1)
-    return figures
+    began = time.monotonic()
+    flappy.record("a.mp4", PRETRAINED / "pixels.h5", seconds=20)
+    return figures | {"flappy.record, 20 s of MP4": round(time.monotonic() - began, 2)}
 
 
 def tools(bench: Bench) -> Figures:
@@ -64,9 +66,11 @@ def tools(bench: Bench) -> Figures:
         "--help": statistics.median(_seconds(bench, "--help") for _ in range(5)),
         "plot, 20 runs": _seconds(bench, "plot", "runs"),
     }
-    clips = ["a.gif --seconds 20", "a.webm --seconds 20", "a.mp4 --seconds 20"]
-    for clip in [*clips, "a.mp4 --seconds 100", "a.mp4 --seconds 30 --overlay"]:
-        figures[f"record {clip}"] = bench.run("record", *clip.split())
+    for line in ("record a.mp4 --seconds 20", "export a.onnx", "eval --episodes 1 --max-score 1"):
+        figures[line] = bench.run(*line.split())
+    figures["the same eval, earlier"] = bench.before().run(
+        "eval", "--episodes", 1, "--max-score", 1
+    )
     return figures
 
 
@@ -74,21 +78,6 @@ def _seconds(bench: Bench, *words: object) -> float:
     began = time.monotonic()
     bench.start(*words).wait()
     return round(time.monotonic() - began, 2)
-
-
-def sweep(bench: Bench) -> Figures:
-    words = ["sweep", "--env", "CartPole-v1", "--steps", 40_000, "--seeds", *SEEDS[:4]]
-    two = bench.run(*words, "--workers", 2, "--models", "two")["seconds"]
-    us = psutil.Process()
-    cores = us.cpu_affinity()
-    us.cpu_affinity(cores[:1])
-    one = bench.run(*words, "--workers", 1, "--models", "one")["seconds"]
-    us.cpu_affinity(cores)
-    scores = [
-        [run["scores"] for run in json.loads(path.read_text())[0]["results"].values()]
-        for path in bench.folder.glob("*/results.json")
-    ]
-    return {"two_workers": two, "one_worker_one_core": one, "same_scores": scores[0] == scores[1]}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Agents that learn Flappy Bird from pixels, and other games, with Keras.
+"""Agents that learn Gloamdeep, and your own games, from pixels, with Keras.
 
 Importing this registers `flappy/Pixels-v0` and `flappy/State-v0` with Gymnasium. TensorFlow is
 loaded only once a network is needed.
@@ -8,10 +8,10 @@ import os
 
 import gymnasium
 
-from flappy.api import evaluate, load, train
+from flappy.api import evaluate, export, load, plot, record, train
 from flappy.errors import FlappyError
 
-__all__ = ["FlappyError", "evaluate", "load", "train"]
+__all__ = ["FlappyError", "evaluate", "export", "load", "plot", "record", "train"]
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its greeting would go to stdout
 

@@ -1,22 +1,23 @@
 """Replay memory, and the memory that plays the game to fill itself."""
 
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from flappy.arena import Arena, Array
-from flappy.game.frames import convert
-from flappy.recipes import FLAPPY_ENVS
-from flappy.settings import Settings
+from flappy.backend import Array
+from flappy.game.camera import convert
+from flappy.tasks.batch import Batch
+from flappy.tasks.observations import stack
+from flappy.tasks.task import State
 
 __all__ = ["GameMemory", "Memory", "Transitions", "convert"]
 
 DEATH_WINDOW = 40  # frames before a termination that count as leading up to it
 
-Batch = tuple[tuple[Array, Array], Array]  # ((states, one-hot actions), targets)
+Examples = tuple[tuple[Array, Array], Array]  # ((states, one-hot actions), targets)
 
 
 class Transitions(NamedTuple):
@@ -27,6 +28,8 @@ class Transitions(NamedTuple):
     rewards: Array  # the discounted sum of up to n rewards
     discounts: Array  # gamma to the number of rewards summed, or 0 after a termination
     next_states: Array
+    masks: Array  # the actions open in `states`
+    next_masks: Array
 
 
 class Memory:
@@ -40,21 +43,27 @@ class Memory:
     def __init__(
         self,
         capacity: int,
-        state_shape: tuple[int, ...],
+        frame_shape: tuple[int, ...],
         games: int = 1,
         dtype: DTypeLike = np.uint8,
+        history: int = 4,
+        mask_size: int = 1,
     ) -> None:
         self.games = games
         self.capacity = capacity // games * games
+        self.history = history
         self.count = 0  # frames ever appended
-        self._lags = np.arange(state_shape[0])[::-1]
-        self._frames = np.zeros((self.capacity, *state_shape[1:]), dtype)
-        self._actions = np.zeros(self.capacity, np.int32)
-        self._rewards = np.zeros(self.capacity, np.float32)
-        self._terminal = np.zeros(self.capacity, bool)
-        self._ended = np.zeros(self.capacity, bool)  # by termination or by a time limit
-        self._last = np.zeros(self.capacity, bool)  # the frame after that
-        self._ages = np.zeros(self.capacity, np.int32)  # frames since the episode's first
+        self._rows = {
+            "frames": np.zeros((self.capacity, *frame_shape), dtype),
+            "actions": np.zeros(self.capacity, np.int32),
+            "rewards": np.zeros(self.capacity, np.float32),
+            "masks": np.zeros((self.capacity, mask_size), bool),
+            "strayed": np.zeros(self.capacity, bool),  # no return is summed past this action
+            "terminal": np.zeros(self.capacity, bool),
+            "ended": np.zeros(self.capacity, bool),  # by termination or by a time limit
+            "last": np.zeros(self.capacity, bool),  # the frame after that
+            "ages": np.zeros(self.capacity, np.int32),  # frames since the episode's first
+        }
 
     def __len__(self) -> int:
         return min(self.count, self.capacity)
@@ -66,138 +75,208 @@ class Memory:
         rewards: Array,
         terminals: Array,
         truncations: Array | bool = False,
+        masks: Array | None = None,
+        strayed: Array | bool = False,
     ) -> None:
-        row = self._row(self.count)
+        rows, row = self._rows, self._row(self.count)
         if self.count:
             above = self._row(self.count - self.games)
-            self._last[row] = self._ended[above] & ~self._last[above]
-            self._ages[row] = np.where(self._last[above], 0, self._ages[above] + 1)
-        self._frames[row] = frames
-        self._actions[row] = actions
-        self._rewards[row] = rewards
-        self._terminal[row] = terminals
-        self._ended[row] = terminals | truncations
+            rows["last"][row] = rows["ended"][above] & ~rows["last"][above]
+            rows["ages"][row] = np.where(rows["last"][above], 0, rows["ages"][above] + 1)
+        rows["frames"][row] = frames
+        rows["actions"][row] = actions
+        rows["rewards"][row] = rewards
+        rows["masks"][row] = True if masks is None else masks
+        rows["strayed"][row] = strayed
+        rows["terminal"][row] = terminals
+        rows["ended"][row] = terminals | truncations
         self.count += self.games
 
+    def cut_episodes(self) -> None:
+        """End every game's episode with its newest frame, as if by a time limit."""
+        if self.count >= 2 * self.games:
+            self._rows["ended"][self._row(self.count - 2 * self.games)] = True
+            self._rows["last"][self._row(self.count - self.games)] = True
+
     def sample(
-        self, size: int, n_step: int, random: np.random.Generator, death_focus: float = 0
+        self,
+        size: int,
+        n_step: int,
+        random: np.random.Generator,
+        death_focus: float = 0,
+        spare: int = 0,
     ) -> Array:
-        """Numbers of frames that start a whole transition, `death_focus` of them near a death."""
+        """Numbers of frames that start a whole transition, `death_focus` of them near a death.
+
+        They stay good while `spare` more frames are appended.
+        """
         # The oldest rows have lost their history, and the newest do not have their future yet.
-        lost = self.count - len(self)
-        start = lost + self.games * self._lags[0] if lost else 0
+        lost = max(self.count + spare - self.capacity, 0)
+        start = lost + self.games * (self.history - 1) if lost else 0
         stop = self.count - self.games * n_step
         numbers = random.integers(start, stop, size)
 
-        if death_focus and len(deaths := self._terminal.nonzero()[0]):
+        if death_focus and len(deaths := self._rows["terminal"].nonzero()[0]):
             deaths = random.choice(deaths, round(size * death_focus))
-            lead = random.integers(np.minimum(self._ages[deaths] + 1, DEATH_WINDOW))
-            near = (deaths - lost) % self.capacity + lost - lead * self.games
+            lead = random.integers(np.minimum(self._rows["ages"][deaths] + 1, DEATH_WINDOW))
+            oldest = self.count - len(self)
+            near = (deaths - oldest) % self.capacity + oldest - lead * self.games
             numbers[: len(near)] = np.where(
                 (near >= start) & (near < stop), near, numbers[: len(near)]
             )
 
-        while (last := self._last[numbers % self.capacity]).any():
+        while (last := self._rows["last"][numbers % self.capacity]).any():
             numbers[last] = random.integers(start, stop, last.sum())
         return random.permutation(numbers)
 
     def states(self, numbers: Array) -> Array:
         """The frames up to each of these, oldest first. An episode's first frame pads its start."""
-        lags = np.minimum(self._lags, self._ages[numbers % self.capacity, None])
-        slots = (numbers[:, None] - lags * self.games) % self.capacity
-        return np.asarray(self._frames.take(slots, axis=0))
+        lags = np.arange(self.history)[::-1, None]
+        lags = np.minimum(lags, self._rows["ages"][numbers % self.capacity])
+        slots = (numbers - lags * self.games) % self.capacity
+        return stack(list(self._rows["frames"].take(slots, axis=0)))
 
     def transitions(self, numbers: Array, n_step: int, gamma: float) -> Transitions:
-        """The n-step transitions from these frames, cut short where an episode ends."""
-        ahead = np.arange(n_step)
+        """The n-step transitions from these frames, cut short where an episode ends or strays."""
+        rows, ahead = self._rows, np.arange(n_step)
         slots = (numbers[:, None] + ahead * self.games) % self.capacity
-        ended = self._ended[slots]
-        steps = np.where(ended.any(axis=1), ended.argmax(axis=1) + 1, n_step)
-        rewards = (self._rewards[slots] * gamma**ahead * (ahead < steps[:, None])).sum(axis=1)
-        died = self._terminal[slots[np.arange(len(slots)), steps - 1]]
+        stops = rows["ended"][slots]
+        stops[:, :-1] |= rows["strayed"][slots[:, 1:]]
+        steps = np.where(stops.any(axis=1), stops.argmax(axis=1) + 1, n_step)
+        rewards = (rows["rewards"][slots] * gamma**ahead * (ahead < steps[:, None])).sum(axis=1)
+        died = rows["terminal"][slots[np.arange(len(slots)), steps - 1]]
+        later = numbers + steps * self.games
         return Transitions(
             self.states(numbers),
-            self._actions[slots[:, 0]],
+            rows["actions"][slots[:, 0]],
             rewards.astype(np.float32),
             np.where(died, 0, gamma**steps).astype(np.float32),
-            self.states(numbers + steps * self.games),
+            self.states(later),
+            rows["masks"][slots[:, 0]],
+            rows["masks"][later % self.capacity],
         )
+
+    def state(self) -> State:
+        return {"count": self.count, "rows": {k: v[: len(self)] for k, v in self._rows.items()}}
+
+    def restore(self, state: State) -> None:
+        self.count, self._rows = state["count"], state["rows"]
+        for array in self._rows.values():  # in place, as a copy would need the memory twice
+            array.resize((self.capacity, *array.shape[1:]), refcheck=False)
 
     def _row(self, number: int) -> slice:
         return slice(number % self.capacity, number % self.capacity + self.games)
 
 
-class QFunction(Protocol):
-    """What `GameMemory` needs of the networks."""
+class QLearner(Protocol):
+    """What `GameMemory` needs of the algorithm."""
 
-    def q_values(self, states: Array) -> Array: ...
+    settings: Any  # replay, horizon, updates, batch, n_step, cut_returns, gamma and death_focus
+
+    def best_actions(self, batch: Batch) -> Array: ...
+
+    def explore(self, actions: Array) -> Array:
+        """The best actions, with some replaced by random ones."""
+
+    def paid(self, rewards: Array) -> Array:
+        """Rewards as they are to be stored."""
 
     def targets(self, transitions: Transitions) -> Array: ...
 
     def sync(self) -> None:
-        """Catch up with what has been learned. Until then the other two ignore it."""
+        """Catch up with what has been learned. Until then the others ignore it."""
 
 
 class GameMemory(Memory):
     """A `Memory` that plays: it acts, remembers, and turns what it remembers into batches."""
 
-    def __init__(self, arena: Arena, q: QFunction, settings: Settings, step: int = 0) -> None:
-        spaces = arena.spaces
-        super().__init__(settings.replay, spaces.state_shape, arena.games, spaces.state_dtype)
-        self.arena = arena
-        self.q = q
-        self.settings = settings
-        self.step = step  # frames played in the whole run, which sets epsilon
-        self._random = np.random.default_rng([settings.seed, step])
-        # Flapping every other frame only ever finds the ceiling.
-        flap = settings.random_flap
-        self._random_odds = [1 - flap, flap] if settings.env in FLAPPY_ENVS else None
+    def __init__(self, batch: Batch, learner: QLearner, random: np.random.Generator) -> None:
+        seen, actions, s = batch.spaces.observations, batch.spaces.actions, learner.settings
+        mask_size = actions.outputs if actions.masked else 1
+        super().__init__(
+            s.replay, seen.frame_shape, batch.games, seen.dtype, seen.history, mask_size
+        )
+        self.batch = batch
+        self.learner = learner
+        self.settings = s
+        self._random = random
+        self._upcoming: list[Examples] = []  # what `fit` is to learn from in the next round
+        self._playing: Future[None] | None = None
+        self._preparing: list[tuple[Future[Examples], Array]] = []
 
     def play(self) -> None:
-        """Play and remember one round of frames in every game, epsilon-greedily."""
+        """Play and remember one round of frames in every game."""
+        batch, learner = self.batch, self.learner
         for _ in range(self.settings.horizon):
-            states = self.arena.states
-            actions = self._greedy(states)
-            explorers = self._random.random(self.games) < self.settings.epsilon_at(self.step)
-            actions[explorers] = self._random.choice(
-                self.arena.spaces.actions, explorers.sum(), p=self._random_odds
-            )
-            self.memory_append(states[:, -1], actions, *self.arena.step(actions))
-            self.step += self.games
+            frames, masks = batch.frames, batch.masks
+            best = learner.best_actions(batch)
+            actions = learner.explore(best)
+            rewards, died, cut = batch.step(actions)
+            strayed = self.settings.cut_returns & (actions != best)
+            self.memory_append(frames, actions, learner.paid(rewards), died, cut, masks, strayed)
 
-    def batch_data(self, batches: int = 1) -> list[Batch]:
-        """Sample batches for the net, with their targets."""
-        s = self.settings
-        numbers = self.sample(batches * s.batch, s.n_step, self._random, s.death_focus)
-        one_hot = np.eye(self.arena.spaces.actions, dtype=np.float32)
-        samples = (self.transitions(part, s.n_step, s.gamma) for part in np.split(numbers, batches))
-        return [((t.states, one_hot[t.actions]), self.q.targets(t)[:, None]) for t in samples]
+    def batch_data(self, numbers: Array) -> Examples:
+        """A batch for the net, with its targets, from the frames with these numbers."""
+        transitions = self.transitions(numbers, self.settings.n_step, self.settings.gamma)
+        one_hot = transitions.actions[:, None] == np.arange(self.batch.spaces.actions.outputs)
+        targets = self.learner.targets(transitions)
+        return (transitions.states, one_hot.astype(np.float32)), targets[:, None]
 
-    def next_data(self) -> Generator[Batch, None, None]:
+    def next_data(self) -> Generator[Examples, None, None]:
         """Yield batches to `keras.Model.fit` for ever, playing a round for every `updates`.
 
-        While `fit` learns from one round, a second thread prepares the next. The two meet only
-        at `sync`, when both are idle, so the result does not depend on which is faster.
+        While `fit` learns from one round's batches, a second thread plays and prepares the next's.
+        What it does is settled before it starts, so timing cannot change the result.
         """
         with ThreadPoolExecutor(1) as player:
-            upcoming = player.submit(self._next_round)
             while True:
-                batches = upcoming.result()
-                self.q.sync()
-                upcoming = player.submit(self._next_round)
+                self.finish_round()
+                self.learner.sync()
+                batches = self._upcoming or [self.batch_data(part) for part in self._draw()]
+                drawn = self._draw()
+                self._playing = player.submit(self.play)
+                self._preparing = [(player.submit(self.batch_data, part), part) for part in drawn]
                 yield from batches
+
+    def finish_round(self) -> None:
+        """Wait for the second thread, taking over the batches that it has not begun."""
+        if self._playing:
+            self._upcoming = [
+                self.batch_data(numbers) if future.cancel() else future.result()
+                for future, numbers in reversed(self._preparing)
+            ]
+            self._playing.result()
+            self._playing = None
 
     def show(self, seed: int = 0, render_mode: str | None = "human") -> float:
         """Play one greedy episode in a window, without learning, and return its score."""
-        stage = Arena(self.settings, 1, seed, render_mode)
-        while stage.playing[0]:
-            stage.step(self._greedy(stage.states))
-        stage.env.close()
-        return float(stage.first_scores[0])
+        task, spaces = self.batch.task, self.batch.spaces
+        with Batch(task, spaces, 1, seed, draws=bool(render_mode)) as single:
+            if render_mode:
+                from flappy.game.scene import to_surface
+                from flappy.game.screen import Screen
 
-    def _greedy(self, states: Array) -> Array:
-        return np.asarray(self.q.q_values(states).argmax(axis=1))
+                screen = Screen()
+            while single.playing[0]:
+                single.step(self.learner.best_actions(single))
+                if render_mode:
+                    screen.events()
+                    screen.show(to_surface(single.envs.render()))
+                    screen.wait(single.envs.fps)
+            if render_mode:
+                screen.close()
+            return float(single.first_scores[0])
 
-    def _next_round(self) -> list[Batch]:
-        self.play()
-        return self.batch_data(self.settings.updates)
+    def state(self) -> State:
+        upcoming = [[states, actions, targets] for (states, actions), targets in self._upcoming]
+        return super().state() | {"upcoming": upcoming, "random": self._random.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._random.bit_generator.state = state["random"]
+        self._upcoming = [((states, actions), y) for states, actions, y in state["upcoming"]]
+
+    def _draw(self) -> list[Array]:
+        s, spare = self.settings, self.games * self.settings.horizon
+        numbers = self.sample(s.updates * s.batch, s.n_step, self._random, s.death_focus, spare)
+        return np.split(numbers, s.updates)

@@ -1,6 +1,10 @@
 """Reading the values that people type and the settings files that they save."""
 
+import ast
+import json
+import math
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +18,8 @@ _ARGUMENTS: dict[str, tuple[type, tuple[float, float]]] = {
     "max_score": (int, (1, 10**7)),
     "seconds": (float, (0.1, 86_400)),
     "workers": (int, (1, 256)),
+    "tune": (int, (2, 1000)),
+    "net_version": (int, (0, 1)),
 }
 
 
@@ -40,12 +46,13 @@ def checked_value(
             raise FlappyError(f"{label} must be true or false, not {text!r}")
         return text.lower() == "true"
     if kind is str:
+        text = text.lower() if choices else text
         if not isinstance(value, str) or not text or (choices and text not in choices):
             wanted = f"one of {', '.join(choices)}" if choices else "a name"
             hint = did_you_mean(text, choices)
             raise FlappyError(f"{label} must be {wanted}, not {text!r}{hint}")
         return text
-    assert limits
+    limits = limits or (-math.inf, math.inf)
     try:
         number = float(text)
     except ValueError:
@@ -55,6 +62,30 @@ def checked_value(
         span = f"from {limits[0]:,} to {limits[1]:,}"
         raise FlappyError(f"{label} must be {noun} {span}, not {text!r}")
     return kind(number)
+
+
+def checked_keywords(label: str, value: Any) -> dict[str, Any]:
+    """Keyword arguments, from a table or from words such as size=7 name=x walls=[1,2]."""
+    if not isinstance(value, Mapping):
+        words = value if isinstance(value, list) else str(value).split()
+        pairs = [str(word).partition("=") for word in words]
+        if bad := [name for name, equals, _ in pairs if not (equals and name.isidentifier())]:
+            raise FlappyError(f"{label} takes NAME=VALUE words, not {bad[0]!r}")
+        value = {name: _literal(text) for name, _, text in pairs}
+    try:
+        return dict(json.loads(json.dumps(dict(value))))  # as a checkpoint will give them back
+    except TypeError as error:
+        raise FlappyError(
+            f"{label} must be plain data ({error}); pass a function that makes the environment"
+        ) from None
+
+
+def _literal(text: str) -> Any:
+    words = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
+    try:
+        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -5,12 +5,18 @@ import sys
 import time
 from pathlib import Path
 
-import gymnasium
-import numpy as np
 import pytest
-from gymnasium import spaces
+import toys  # noqa: F401 - it registers its environments
 
 from flappy import cli
+from flappy.cli import process
+from flappy.recipe import resolve
+from flappy.runs import checkpoints, training
+from flappy.runs.run import Run
+from flappy.runs.starting import Start
+from flappy.tasks.batch import Batch
+
+process.take_over()  # as the command line does, which makes the tests twice as fast
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -39,6 +45,11 @@ def wait_until(condition, seconds=60):
 @pytest.fixture(autouse=True)
 def _own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield
+    for name, module in list(sys.modules.items()):  # what a test has imported from its folder
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
 
 
 @pytest.fixture
@@ -80,9 +91,9 @@ def launch():
         return started[-1]
 
     yield start
-    for process in started:
-        process.kill()
-        process.wait()
+    for child in started:
+        child.kill()
+        child.wait()
 
 
 @pytest.fixture
@@ -90,9 +101,6 @@ def stored_run():
     """Put the stored checkpoint of an algorithm into models/, as a run that has begun."""
 
     def place(algo, step=None):
-        from flappy.runs import checkpoints
-        from flappy.runs.run import Run
-
         checkpoint = checkpoints.read(FIXTURES / f"format1-{algo}.h5")
         run = Run(Path("models"), f"CartPole-v1-{algo}")
         run.models.mkdir(exist_ok=True)
@@ -112,40 +120,17 @@ def no_display(monkeypatch):
     return dict(os.environ)
 
 
-class Toy(gymnasium.Env):
-    """Shows a random sign, and pays `pay` for repeating it or `wage` whatever is done."""
-
-    def __init__(self, length=1, pay=1.0, wage=0.0, action_space=None, observation_space=None):
-        self.observation_space = observation_space or spaces.Box(-1, 1, (1,), np.float32)
-        self.action_space = action_space or spaces.Discrete(2, start=5)
-        self.length, self.pay, self.wage = length, pay, wage
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.steps = 0
-        return self.show(), {}
-
-    def show(self):
-        self.sign = int(self.np_random.choice([-1, 1]))
-        return np.array([self.sign], np.float32)
-
-    def step(self, action):
-        assert self.action_space.contains(action)
-        if isinstance(self.action_space, spaces.Box):
-            right = 1 - abs(float(action[0]) - (2 + self.sign))
-        else:
-            right = float((action == 6) == (self.sign == 1))
-        self.steps += 1
-        return self.show(), self.wage + self.pay * right, self.steps == self.length, False, {}
+def newest(trained):
+    return Run(trained.metrics.parent, trained.run).newest().checkpoint
 
 
-for name, limit, arguments in [
-    ("Match", None, {}),
-    ("Aim", None, {"action_space": spaces.Box(0, 4, (1,), np.float32)}),
-    ("Unpaid", None, {"length": 3, "pay": 0.0}),
-    ("Endless", 3, {"length": None, "pay": 0.0, "wage": 1.0}),
-    ("Unlimited", None, {"length": None, "pay": 0.0, "wage": 1.0}),
-    ("Buttons", None, {"action_space": spaces.MultiBinary(3)}),
-    ("Camera", None, {"observation_space": spaces.Box(0, 255, (96, 96, 3), np.uint8)}),
-]:
-    gymnasium.register(f"{name}-v0", Toy, max_episode_steps=limit, kwargs=arguments)
+def learner(**given):
+    """An algorithm as a new run would build it."""
+    recipe = resolve(given)
+    start = Start(recipe, recipe.spaces(), checkpoints.Progress("a test"))
+    return training.build(start, Batch(recipe.task, start.spaces, recipe.run.games, seed=0))
+
+
+def batch_of(games=1, seed=0, **given):
+    recipe = resolve(given)
+    return Batch(recipe.task, recipe.spaces(), games, seed)

@@ -8,8 +8,8 @@ import pygame
 import pytest
 from conftest import ROOT
 
-from flappy.show import audio
-from flappy.show.window import Window
+from flappy.viz import audio
+from flappy.viz.window import Window
 
 TUNES = [f"tune-{level}" for level in ("threshold", "tide", "spores", "vents", "abyss")]
 

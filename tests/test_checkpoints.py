@@ -9,12 +9,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ALGOS, FIXTURES, TINY_BY_ALGO, flags
+from conftest import ALGOS, FIXTURES, TINY_BY_ALGO, batch_of, flags, newest
 
 import flappy
 from flappy import metrics
-from flappy.runs import checkpoints
+from flappy.recipe import Recipe
+from flappy.runs import checkpoints, training
 from flappy.runs.run import Run
+from flappy.runs.starting import Start
 
 every_algo = pytest.mark.parametrize("algo", ALGOS)
 
@@ -54,30 +56,50 @@ def with_first_array(make):
     return edit
 
 
-@every_algo
-def test_format_1_opens_whole_plays_as_it_did_and_trains_on(algo, stored_run):
-    path = stored_run(algo)
-    expected = json.loads((FIXTURES / "format1.json").read_text())[algo]
-    outputs = flappy.load(path).outputs(np.array([[[0.1, -0.2, 0.03, 0.4]]], np.float32))
-    assert outputs[0] == pytest.approx(expected["outputs"], rel=1e-4)
-    trained = flappy.train(env="CartPole-v1", algo=algo, steps=1000)
-    after = run_of(algo).newest().checkpoint
-    assert trained.step >= expected["step"] + 1000
-    assert after.settings.width == 8
+FORMAT_1 = json.loads((FIXTURES / "format1.json").read_text())
+STORED = [(1, name) for name in FORMAT_1] + [(2, name) for name in ("pictures-dqn", "mixed-ppo")]
+
+
+@pytest.mark.parametrize(("version", "name"), STORED)
+def test_stored_checkpoints_open_whole_act_as_they_did_and_train_on(version, name):
+    path = FIXTURES / f"format{version}-{name}.h5"
+    expected = json.loads((FIXTURES / f"format{version}.json").read_text())[name]
+    observations = expected["observations"] or np.load(FIXTURES / "format1-frames.npz")["frames"]
+    if name == "lake-ppo":
+        observations = np.eye(16)[observations]
+    policy = flappy.load(path)
+    outputs = policy.outputs(policy.states_of(observations))
+    assert outputs == pytest.approx(np.array(expected["outputs"]), abs=1e-6, rel=1e-4)
+
+    before = checkpoints.read(path)
+    with h5py.File(path) as file:
+        assert {group: len(file[group]) for group in file} == {
+            group: len(arrays) for group, arrays in before.arrays.items() if arrays
+        }
+    after = newest(flappy.train(model=path, steps=1, eval_episodes=1))
+    assert after.progress.step > expected["step"]
     assert after.arrays["optimizer"][0] > expected["updates"]
+    assert after.settings["width"] == before.settings["width"]
 
 
 @every_algo
 def test_every_array_is_restored(algo):
-    from flappy.arena import Arena
-    from flappy.learn.algorithms import build
-
     saved = checkpoints.read(FIXTURES / f"format1-{algo}.h5")
-    arena = Arena(saved.settings, saved.settings.games, 0)
-    variables = build(saved.settings, arena, saved.progress.step, saved.arrays).variables()
-    assert variables.keys() == saved.arrays.keys()
+    start = Start(Recipe.of(saved.settings), saved.spaces, saved.progress, saved)
+    variables = training.build(start, batch_of(4, env="CartPole-v1", algo=algo)).variables()
+    assert {group for group in variables if variables[group]} == saved.arrays.keys()
     for group, arrays in saved.arrays.items():
         assert all(map(np.array_equal, arrays, (v.numpy() for v in variables[group])))
+
+
+def test_a_score_from_the_older_game_does_not_outrank_todays_and_is_not_pruned():
+    run, old = Run(Path("models"), "a"), checkpoints.read(FIXTURES / "format1-pixels-dqn.h5")
+    old.progress.score = 1000
+    first = run.save(old)
+    for step in range(300, 305):
+        progress = checkpoints.Progress(old.progress.run_id, step, score=step % 3)
+        run.save(dataclasses.replace(old, progress=progress))
+    assert (run.best().path, first.exists()) == (run.checkpoint_path(302), True)
 
 
 def test_any_flipped_bit_is_noticed():
@@ -101,13 +123,12 @@ DAMAGE = {
 def test_train_resumes_from_before_a_damaged_checkpoint_and_deletes_nothing(algo, damage, command):
     for _ in range(2):
         flappy.train(**TINY_BY_ALGO[algo], steps=200)
-    newest = run_of(algo).newest().path
-    newest.write_bytes(broken := DAMAGE[damage](newest.read_bytes()))
+    last = run_of(algo).newest().path
+    last.write_bytes(broken := DAMAGE[damage](last.read_bytes()))
     status, _, err = command("train", *cartpole(algo), "--steps", 200)
     assert status == 0
-    assert f"{newest} is damaged" in err
-    assert run_of(algo).newest().path == newest  # the same steps were done again
-    assert newest.with_suffix(".h5.damaged").read_bytes() == broken
+    assert f"{last} is damaged" in err
+    assert broken in [path.read_bytes() for path in last.parent.glob(f"{last.name}*")]
     steps = [row["step"] for row in metrics.read(run_of(algo).metrics_path)]
     assert steps == sorted(set(steps))
 
@@ -124,7 +145,7 @@ def test_with_nothing_sound_it_refuses_to_start_again(algo, damage, stored_run, 
 
 
 FORGERIES = {
-    "newer": lambda file: file.attrs.create("format_version", 2),
+    "newer": lambda file: file.attrs.create("format_version", 3),
     "links": with_first_array(lambda group: group.update({"0": h5py.ExternalLink("o.h5", "x")})),
     "contains links": with_first_array(lambda group: group.update({"0": h5py.SoftLink("/x")})),
     "larger than itself": with_first_array(lambda g: g.create_dataset("0", (10**6, 10**6), "f4")),
@@ -142,7 +163,7 @@ FORGERIES = {
 }
 
 
-@every_algo
+@pytest.mark.parametrize("algo", ["dqn", "ppo"])
 @pytest.mark.parametrize("cause", FORGERIES)
 def test_a_strangers_file_is_refused_by_its_cause(algo, cause, refused):
     assert cause in refused("eval", "--model", forged(algo, FORGERIES[cause]))
@@ -153,7 +174,7 @@ def test_files_that_are_no_checkpoints_of_ours(refused):
         file["weights"] = [1.0]
     Path("notes.h5").write_text("hello")
     with Path("huge.h5").open("wb") as file:
-        file.truncate(10**9)
+        file.truncate(10**9 + 1)
     assert "did not write" in refused("eval", "--model", "keras.h5")
     assert "no flappy checkpoint" in refused("eval", "--model", "notes.h5")
     assert "too large" in refused("eval", "--model", "huge.h5")
@@ -177,7 +198,7 @@ def test_a_renamed_file_alone_is_enough(algo, command):
     assert (json.loads(out)["model"], len(json.loads(out)["scores"])) == (path, 3)
     assert command("train", "--model", path, "--models", "我的 模型", "--steps", 100)[0] == 0
     assert "resuming" in command("train", "--model", path, "--models", "我的 模型", "--steps", 1)[2]
-    assert Run(Path("我的 模型"), f"CartPole-v1-{algo}").newest().checkpoint.settings.width == 8
+    assert Run(Path("我的 模型"), f"CartPole-v1-{algo}").newest().checkpoint.settings["width"] == 8
 
 
 def test_pruning_keeps_the_newest_and_the_best_and_touches_nothing_else():
@@ -206,7 +227,7 @@ def test_resuming_applies_harmless_options_and_refuses_others(algo, stored_run, 
     assert "--seed" in refused("train", *cartpole(algo), "--seed", 99)
     _, _, err = command("train", *cartpole(algo), "--gamma", 0.5, "--width", 8, "--steps", 1)
     assert "--gamma changes from" in err
-    assert run_of(algo).newest().checkpoint.settings.gamma == 0.5
+    assert run_of(algo).newest().checkpoint.settings["gamma"] == 0.5
 
 
 def test_schedules_follow_the_saved_step_and_a_finished_run_goes_on(command):

@@ -14,7 +14,7 @@ from PIL import Image, ImageSequence
 
 from flappy.errors import FlappyError
 from flappy.game import Game, scene
-from flappy.show import audio, recording
+from flappy.viz import audio, recording
 
 
 class Lamp:

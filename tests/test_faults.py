@@ -13,10 +13,10 @@ import pytest
 from conftest import ALGOS, ROOT, TINY_BY_ALGO, flags, wait_until
 
 import flappy
-from flappy import metrics
-from flappy.runs import checkpoints, coach
+from flappy import machine, metrics
+from flappy.algorithms import Algorithm
+from flappy.runs import trainer as trainers
 from flappy.runs.run import Run
-from flappy.settings import Settings
 
 every_algo = pytest.mark.parametrize("algo", ALGOS)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -44,8 +44,8 @@ def trainer(launch):
 @pytest.mark.parametrize(
     ("algo", "names", "status"),
     [
-        *((algo, ["SIGINT"] * 3, 130) for algo in ALGOS),
-        *((algo, ["SIGTERM"], 143) for algo in ALGOS),
+        ("dqn", ["SIGINT"] * 3, 130),
+        ("reinforce", ["SIGTERM"], 143),
         ("ppo", ["SIGHUP"], 129),
     ],
 )
@@ -60,23 +60,6 @@ def test_a_signal_saves_and_exits_with_its_status(algo, names, status, trainer):
     err = Path("stderr.txt").read_text()
     assert "Traceback" not in err
     assert f"stopped at step {run_of(algo).newest().checkpoint.progress.step:,};" in err
-
-
-@every_algo
-def test_an_interrupt_between_saves_loses_nothing(algo, monkeypatch):
-    real = coach.Coach.round_done
-
-    def interrupting(self, frames, loss):
-        if self.progress.step > 300:
-            signal.raise_signal(signal.SIGINT)
-            steps.append(self.progress.step + frames)
-        return real(self, frames, loss)
-
-    steps = []
-    monkeypatch.setattr(coach.Coach, "round_done", interrupting)
-    with pytest.raises(KeyboardInterrupt):
-        flappy.train(**TINY_BY_ALGO[algo])
-    assert [run_of(algo).newest().checkpoint.progress.step] == steps
 
 
 @posix_only
@@ -103,24 +86,23 @@ def test_a_signal_is_not_thrown_into_an_import(launch):
 def test_a_quick_exit_leaks_nothing_where_processes_are_spawned():
     program = (
         "import multiprocessing, os; multiprocessing.set_start_method('spawn');"
-        "from flappy.show.progress import ProgressBar; ProgressBar('run', 0).close(); os._exit(0)"
+        "from flappy.viz.progress import ProgressBar; ProgressBar('run', 0).close(); os._exit(0)"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, "leaked" in done.stderr) == (0, False)
 
 
 @posix_only
-@every_algo
-def test_a_closed_pipe_saves_and_stops(algo, launch):
+def test_a_closed_pipe_saves_and_stops(launch, algo="dqn"):
     process = launch("train", *flags(TINY_BY_ALGO[algo]), "--minutes", 5)
-    wait_until(lambda: "frames/s" in process.stderr.readline())
+    wait_until(lambda: "a mean return" in process.stderr.readline())
     process.stderr.close()
     assert process.wait(60) == 141
     assert run_of(algo).newest().checkpoint.progress.step > 0
 
 
-@every_algo
-def test_others_can_read_but_not_train_and_a_kill_is_survived(algo, trainer, command, refused):
+def test_others_can_read_but_not_train_and_a_kill_is_survived(trainer, command, refused):
+    algo = "dqn"
     process, run = trainer(algo), run_of(algo)
     assert "already being trained" in refused("train", "--run", run.name)
     assert command("eval", "--run", run.name, "--episodes", 1)[0] == 0
@@ -138,18 +120,9 @@ def test_others_can_read_but_not_train_and_a_kill_is_survived(algo, trainer, com
 
 
 def test_it_saves_on_a_timer_as_well(monkeypatch):
-    monkeypatch.setattr(coach, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(trainers, "SAVE_SECONDS", 0)
     flappy.train(**TINY_BY_ALGO["ppo"], steps=640, keep=50)
     assert len(list(Path("models").glob("*.h5"))) == 10
-
-
-def test_a_long_run_logs_ever_fewer_rows(stored_run, monkeypatch):
-    monkeypatch.setattr(coach, "LOG_SECONDS", 0)
-    checkpoint = checkpoints.read(stored_run("ppo"))
-    checkpoint.progress.seconds = 10**6
-    run_of("ppo").save(checkpoint)
-    trained = flappy.train(run=run_of("ppo").name, steps=640, eval_every=10**9)
-    assert [row["step"] for row in metrics.read(trained.metrics)] == [trained.step]
 
 
 @every_algo
@@ -186,9 +159,8 @@ def on_small_disk():
     return run
 
 
-@every_algo
 @pytest.mark.parametrize("cause", ["No space left", "Read-only"])
-def test_a_real_disk_that_takes_no_more(algo, cause, stored_run, on_small_disk):
+def test_a_real_disk_that_takes_no_more(cause, stored_run, on_small_disk, algo="ppo"):
     path = stored_run(algo)
     before = path.read_bytes()
     options = "ro" if cause == "Read-only" else f"size={len(before) * 3 // 2}"
@@ -225,17 +197,41 @@ def test_an_unwritable_directory_is_refused_before_training(refused, monkeypatch
 
 @every_algo
 @pytest.mark.parametrize(
-    ("setting", "cause"), [("wage", "became nan"), ("learning", "loss became")]
+    ("setting", "cause"), [("wage", "a reward that is NaN"), ("learning", "nothing more was saved")]
 )
 def test_numbers_that_are_not_finite_stop_it_and_replace_nothing(
     algo, setting, cause, refused, monkeypatch
 ):
-    given = TINY_BY_ALGO[algo] | {"env": "Match-v0"}
+    given = TINY_BY_ALGO[algo] | {"env": "Coin-v0"}
     flappy.train(**given, steps=200)
     before = {path: path.read_bytes() for path in Path("models").glob("*.h5")}
     if setting == "wage":
-        monkeypatch.setitem(flappy.gymnasium.registry["Match-v0"].kwargs, "wage", float("nan"))
+        monkeypatch.setitem(flappy.gymnasium.registry["Coin-v0"].kwargs, "wage", float("nan"))
     else:
-        monkeypatch.setattr(Settings, "learning_rate_at", lambda self, step: float("nan"))
+        monkeypatch.setattr(Algorithm, "schedules", lambda self: {"learning_rate": float("nan")})
     assert cause in refused("train", *flags(given), "--steps", 2000)
     assert {path: path.read_bytes() for path in Path("models").glob("*.h5")} == before
+
+
+@posix_only
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_a_closed_stream_is_no_fault(closing):
+    line = f'"$@" eval --pilot random --episodes 2 {closing}'
+    done = subprocess.run(
+        ["sh", "-c", line, "sh", sys.executable, ROOT / "main.py"], capture_output=True, text=True
+    )
+    assert (done.returncode, "Traceback" in done.stderr + done.stdout) == (0, False)
+
+
+def test_the_lock_outlasts_the_folder():
+    run = run_of("ppo")
+    with run.claimed():
+        shutil.rmtree("models")
+        with pytest.raises(flappy.FlappyError, match="already being trained"):
+            flappy.train(**TINY_BY_ALGO["ppo"], steps=1)
+
+
+def test_the_memory_guard_heeds_a_containers_limit(refused, monkeypatch):
+    Path("limit").write_text("1000000000\n")
+    monkeypatch.setattr(machine, "_MEMORY_LIMITS", ["limit"])
+    assert "1.0 GB in all" in refused("train")

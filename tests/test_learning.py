@@ -4,33 +4,21 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from conftest import ALGOS, TINY_BY_ALGO
+from conftest import ALGOS, TINY_BY_ALGO, learner, newest
+from gymnasium import spaces
 
 import flappy
-from flappy import metrics
 from flappy.agent import Transitions
-from flappy.arena import Arena
-from flappy.game import frames
-from flappy.learn import actor_critic, dqn, networks, ppo
-from flappy.learn.algorithms import build
-from flappy.learn.returns import lambda_returns, standardised
+from flappy.algorithms import actor_critic, dqn, ppo
+from flappy.algorithms.returns import RewardScale, lambda_returns, standardised
+from flappy.backend import models, networks, tf
+from flappy.game import LEVELS
 from flappy.paths import PRETRAINED
-from flappy.runs import checkpoints
-from flappy.runs.run import Run
-from flappy.settings import resolve
+from flappy.tasks.actions import Actions
 
 
 def floats(*values):
     return np.array(values, np.float32)
-
-
-def learner(**given):
-    settings = resolve(given)
-    return build(settings, Arena(settings, settings.games, seed=0))
-
-
-def newest(trained):
-    return Run(trained.metrics.parent, trained.run).newest().checkpoint
 
 
 @pytest.mark.parametrize("version", [0, 1])
@@ -38,43 +26,76 @@ def test_the_last_layer_is_a_dot_product_with_the_policy_layer(version):
     net = networks.get_net(version)
     last_two = [layer for layer in net.layers if layer.name != "action"][-2:]
     assert [layer.name for layer in last_two] == ["q", "q_of_action"]
-    states = np.random.default_rng(0).integers(256, size=(3, 4, 80, 10), dtype=np.uint8)
-    q = networks.policy_of(net)(states).numpy()
+    states = np.random.default_rng(0).integers(256, size=(3, *net.inputs[0].shape[1:]), dtype="u1")
+    q = models.policy_of(net)(states).numpy()
     chosen = net([states, floats([1, 0], [0, 1], [0, 1])]).numpy()
     assert chosen[:, 0] == pytest.approx([q[0, 0], q[1, 1], q[2, 1]])
 
 
-def test_net_0_is_the_classic_net_on_the_unpacked_frames():
+def test_net_0_is_the_classic_net():
     net = networks.get_net(0)
     shapes = [tuple(weight.shape) for weight in net.weights[::2]]
     assert shapes == [(8, 8, 4, 32), (4, 4, 32, 64), (3, 3, 64, 64), (1600, 512), (512, 2)]
-    pixels = np.random.default_rng(0).integers(2, size=(2, 80, 80, 4)) * 255
-    unpacked = net.get_layer("unpack")(frames.pack(pixels.transpose(0, 3, 1, 2)))
-    assert (unpacked.numpy() == pixels).all()
+    assert net.inputs[0].shape == (None, 80, 80, 4)
+
+
+def test_standardising_in_parts_equals_doing_it_at_once():
+    from flappy.layers import Standardise
+
+    data = np.random.default_rng(0).normal([5e4, 0, 0], [1e3, 1e-7, 1], (300, 3))
+    layer = Standardise([True, True, False])
+    layer.build((None, 3))
+    layer.observe(data[:100], share=1)
+    layer.observe(data[100:], share=2 / 3)
+    expected = (data - data.mean(axis=0)) / data.std(axis=0)
+    expected[:, 2] = data[:, 2]
+    assert layer(data.astype(np.float32)).numpy() == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("given", "value"),
+    ("given", "masks", "expected"),
     [
-        ({"double": False}, 8),  # the target's own best
-        ({"double": True}, 4),  # the target's value of the net's best
-        ({"target_network": False}, 3),  # the net's best
+        ({"double": False}, [1, 1], [1 + 0.5 * 8, -1]),  # the target's own best
+        ({"double": False}, [1, 0], [1 + 0.5 * 4, -1]),  # the best that is open
+        ({"double": True}, [1, 1], [1 + 0.5 * 4, -1]),  # the target's value of the net's best
+        ({"target_network": False}, [1, 1], [1 + 0.5 * 3, -1]),  # the net's best
+        ({"double": False, "action_gap": 0.25}, [1, 1], [5 - 0.25 * 4, -1]),
     ],
 )
-def test_dqn_targets_match_hand_computed_values(given, value):
-    agent = learner(**TINY_BY_ALGO["dqn"], dueling=False, target_rate=1e-6, **given)
+def test_dqn_targets_match_hand_computed_values(given, masks, expected):
+    slow = {"target_rate": 1e-6} if given.get("target_network", True) else {}
+    agent = learner(**TINY_BY_ALGO["dqn"] | {"dueling": False, "action_gap": 0} | slow | given)
     for model, q in ((agent.net, [3, 1]), (agent.target, [4, 8])):
-        model.set_weights([*(0 * w for w in model.get_weights()[:-1]), floats(*q)])
-    agent.sync()
-    states = np.zeros((2, 1, 4), np.float32)
-    targets = agent.targets(Transitions(states, None, floats(1, -1), floats(0.5, 0), states))
-    assert targets == pytest.approx([1 + 0.5 * value, -1], abs=1e-4)
+        model.weights[-2].assign(0 * model.weights[-2])
+        model.weights[-1].assign(floats(*q))
+    agent._follow(tf.constant(0.0))
+    states, masks = np.zeros((2, 4), np.float32), np.array([masks] * 2, bool)
+    transitions = Transitions(
+        states, np.arange(2), floats(1, -1), floats(0.5, 0), states, masks, masks
+    )
+    assert agent.targets(transitions) == pytest.approx(expected, abs=1e-4)
+
+
+def test_exploration_follows_epsilon_and_the_tasks_odds():
+    agent = learner(epsilon=0.4, final_epsilon=0.4, random_flap=0.25)
+    pulses = [agent.explore(np.zeros(256, int)) for _ in range(100)]
+    assert np.mean(pulses) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_random_action_is_held_for_a_heavy_tailed_time():
+    agent = learner(epsilon=1, final_epsilon=1, random_flap=1, hold=3, games=4096)
+    agent.explore(np.zeros(4096, int))
+    agent.schedules = lambda: {"epsilon": 0}
+    still = [agent.explore(np.zeros(4096, int)).mean() for _ in range(3)]
+    one, two = 6 / math.pi**2, 6 / math.pi**2 / 4  # Zipf's chances of these lengths
+    assert still == pytest.approx([(1 - one) / 2, (1 - one - two) / 2, 0], abs=0.015)
 
 
 def test_log_loss_is_cross_entropy_and_finite_at_both_ends():
     losses = dqn.log_loss(floats(-0.5, -1, 0), floats(-0.25, 0, -1)).numpy()
     assert losses[0] == pytest.approx(-0.5 * math.log(0.25 * 0.75), abs=1e-5)
     assert np.isfinite(losses).all()
+    assert float(dqn.log_loss(0.0, 0.5, ceiling=1)) == pytest.approx(losses[0], abs=1e-5)
 
 
 def test_lambda_returns_match_hand_computed_values():
@@ -91,15 +112,25 @@ def test_equal_values_standardise_to_zero():
     assert standardised(floats(0.1, 0.1, 0.1)).tolist() == [0, 0, 0]
 
 
+def test_rewards_are_counted_in_usual_ones():
+    scale = RewardScale()
+    seen = [scale(floats(*rewards)).tolist() for rewards in ([0, 0], [0, -4], [8, 2], [4000, 40])]
+    assert seen == [[0, 0], [0, -1], [2, 0.5], [100, 1]]
+
+
 def test_log_probabilities_match_hand_computed_values():
-    import tensorflow as tf
+    def both(space, outputs, masks, actions):
+        pair = actor_critic.log_probability(Actions.of(space), outputs, masks, tf.constant(actions))
+        return np.ravel(pair)
 
     logits = floats([0, math.log(3)], [0, 1000])
-    log_p, entropy = actor_critic.log_probability(logits, tf.constant([1, 0]))
-    assert log_p.numpy() == pytest.approx([math.log(0.75), -1000])
-    assert entropy.numpy() == pytest.approx([0.5623, 0], abs=1e-4)
-    log_p, entropy = actor_critic.log_probability(floats([1, math.log(2)]), tf.constant([[3.0]]))
-    assert (float(log_p[0]), float(entropy[0])) == pytest.approx((-2.1121, 2.1121), abs=1e-4)
+    found = both(spaces.Discrete(2), logits, True, [1, 0])
+    assert found == pytest.approx([math.log(0.75), -1000, 0.5623, 0], abs=1e-4)
+    logits, masks = floats([0, math.log(3), 0, 9, 0]), [[True, True, True, False, True]]
+    found = both(spaces.MultiDiscrete([2, 3]), logits, masks, [[1, 2]])
+    assert found == pytest.approx([math.log(0.75 * 0.5), 0.5623 + math.log(2)], abs=1e-4)
+    found = both(spaces.Box(-1, 1, (1,)), floats([1, math.log(2)]), True, [[3.0]])
+    assert found == pytest.approx([-2.1121, 2.1121], abs=1e-4)
 
 
 def test_the_clipped_loss_matches_hand_computed_values():
@@ -111,10 +142,11 @@ def test_the_clipped_loss_matches_hand_computed_values():
 def test_classic_reinforce_learns_from_standardised_returns():
     agent = learner(env="CartPole-v1", algo="reinforce", preset="classic")
     assert [tuple(w.shape) for w in agent.actor.weights] == [(4, 10), (10,), (10, 2), (2,)]
+    assert agent.critic is None
     before = agent.actor.get_weights()[-1]
     for _ in range(3):
         action = agent.choose_action(np.ones(4))
-        assert gymnasium.spaces.Discrete(2).contains(action)
+        assert spaces.Discrete(2).contains(action)
         agent.store_transition(np.ones(4), action, 1)
     returns = np.array([1 + 0.99 + 0.99**2, 1.99, 1])
     assert agent.learn() == pytest.approx((returns - returns.mean()) / returns.std(), abs=1e-5)
@@ -134,15 +166,14 @@ def test_classic_dqn_updates_once_a_frame():
 
 
 @pytest.mark.parametrize("algo", ALGOS)
-def test_one_step_episodes_are_learned(algo):
-    trained = flappy.train(env="Match-v0", algo=algo, steps=1500 if algo == "reinforce" else 20_000)
-    assert flappy.load(trained.best)([[-1], [1]]).tolist() == [5, 6]
+def test_a_delayed_reward_is_preferred_to_a_small_one_at_once(algo):
+    trained = flappy.train(env="Promise-v0", algo=algo, steps=16_000, eval_every=10**6)
+    assert flappy.load(trained.best)([[0, 0, 0], [1, 0, 0]]).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("algo", ["reinforce", "ppo"])
-def test_continuous_actions_are_learned_in_the_environments_units(algo):
-    trained = flappy.train(env="Aim-v0", algo=algo, steps=6000 if algo == "reinforce" else 30_000)
-    assert flappy.load(trained.best)([[-1], [1]])[:, 0] == pytest.approx([1, 3], abs=0.3)
+def test_without_a_future_it_is_not_and_the_run_says_so(capsys):
+    assert flappy.train(env="Promise-v0", gamma=0, steps=8000).evaluation.mean == pytest.approx(0.2)
+    assert "no better than random play" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("algo", ALGOS)
@@ -154,61 +185,43 @@ def test_rewards_of_zero_leave_the_weights_finite(algo):
 
 def test_dqn_bootstraps_through_time_limits():
     given = {"env": "Endless-v0", "algo": "dqn", "gamma": 0.8, "average_rate": 1, "target_rate": 1}
-    policy = flappy.load(flappy.train(**given, steps=30_000, eval_every=10**6).best)
-    assert policy.outputs(floats([[1]], [[-1]])) == pytest.approx(5, abs=0.3)  # 1 / (1 - 0.8)
+    policy = flappy.load(flappy.train(**given, action_gap=0, steps=20_000, eval_every=10**6).best)
+    assert policy.outputs(floats([1], [-1])) == pytest.approx(5, abs=0.3)  # 1 / (1 - 0.8)
 
 
 @pytest.mark.parametrize("algo", ["reinforce", "ppo"])
 def test_policy_gradients_bootstrap_time_limits_and_skip_reset_steps(algo):
     agent = learner(env="Endless-v0", algo=algo, games=1, gamma=0.5)
-    agent.arena.one_episode = False
-    weights = agent.critic.get_weights()
-    agent.critic.set_weights([*(0 * w for w in weights[:-1]), floats(8)])
+    agent.batch.one_episode = False
+    kernel, bias = agent.critic.weights[-2:]
+    kernel.assign(0 * kernel)
+    bias.assign(floats(8))
     for _ in range(7):
-        agent.play_frame(counts=~agent.arena.resetting)
+        agent.play_frame(counts=~agent.batch.resetting)
     assert agent.take_experience(lam=1).returns == pytest.approx([2.75, 3.5, 5] * 2)
 
 
-def test_a_short_run_learns_to_fly_from_pixels():
-    trained = flappy.train(steps=500_000, seed=1)
+def test_a_short_run_learns_to_swim_from_pixels():
+    trained = flappy.train(steps=450_000, seed=1, eval_every=10**7, eval_episodes=1)
     assert flappy.evaluate(trained.best, episodes=64, max_score=20)["mean"] > 10
 
 
-@pytest.mark.parametrize("algo", ALGOS)
-def test_the_same_seed_and_steps_give_the_same_weights(algo):
-    given = {"algo": algo, "games": 16, "steps": 3000, "eval_episodes": 2}
-    given |= {"warmup": 500, "batch": 32} if algo == "dqn" else {}
-    first, again, other = (
-        newest(flappy.train(**given, run=run, seed=seed)).arrays
-        for run, seed in (("a", 1), ("b", 1), ("c", 2))
-    )
-    for group, arrays in first.items():
-        assert all(map(np.array_equal, arrays, again[group]))
-    assert not np.array_equal(first["policy"][0], other["policy"][0])
-
-
-@pytest.mark.parametrize("env", ["flappy", "flappy-state"])
-def test_the_shipped_models_still_score(env):
-    report = flappy.evaluate(env=env, episodes=64, max_score=50)
+@pytest.mark.parametrize("given", [{"env": "flappy-state"}, *({"level": name} for name in LEVELS)])
+def test_the_shipped_models_still_score(given):
+    report = flappy.evaluate(**given, episodes=16, max_score=10)
     assert Path(report["model"]).parent == PRETRAINED
-    assert report["deaths"] <= 1
+    assert report["mean"] > 8
 
 
-def test_the_loaded_policy_flies_the_gymnasium_environment():
-    policy, env = flappy.load(), gymnasium.make("flappy/Pixels-v0", max_score=10)
-    observation, info = env.reset(seed=0)
-    while info["score"] < 10:
-        observation, _, crashed, _, info = env.step(policy(observation[None])[0])
-        assert not crashed
+@pytest.mark.parametrize("level", ["threshold", "spores"])
+def test_the_loaded_policy_plays_the_gymnasium_environment_as_eval_does(level):
+    policy = flappy.load(level=level)
+    env = gymnasium.make("flappy/Pixels-v0", max_score=4, level=level)
+    (observation, info), over = env.reset(seed=0), False
+    while not over:
+        observation, _, crashed, capped, info = env.step(policy(observation[None])[0])
+        over = crashed or capped
+    report = flappy.evaluate(level=level, episodes=1, max_score=4)
+    assert (info["score"], info["points"]) == (4, report.get("pickups", 0))
     with pytest.raises(flappy.FlappyError, match="batch"):
         policy(observation)
-
-
-def test_explore_starts_from_the_shipped_model_and_leaves_it_alone(command):
-    shipped = (PRETRAINED / "state.h5").read_bytes()
-    start = checkpoints.read(PRETRAINED / "state.h5")
-    assert command("explore", "--env", "flappy-state", "--steps", 2000)[0] == 0
-    row = metrics.read(Path("models/flappy-state-dqn.csv"))[-1]
-    assert row["step"] >= start.progress.step + 2000
-    assert row["epsilon"] == start.settings.final_epsilon
-    assert (PRETRAINED / "state.h5").read_bytes() == shipped

@@ -8,7 +8,7 @@ from flappy.game import LEVELS, Element, Game, Level, Spores, Urchins, Vents, sc
 from flappy.game.elements import HIDDEN
 from flappy.game.search import search
 from flappy.game.spires import CURRENT
-from flappy.show.flock import paint_flock
+from flappy.viz.flock import paint_flock
 
 
 @pytest.mark.parametrize("level", LEVELS)

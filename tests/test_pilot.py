@@ -1,13 +1,16 @@
 import json
 
 import numpy as np
+import pytest
+from conftest import FIXTURES
 
 from flappy.game import LEVELS, Game, PipeElement
 from flappy.game.pilot import Situation, pilot, pilot_applies
 from flappy.game.spires import CURRENT
+from flappy.paths import PRETRAINED
+from flappy.recipe import resolve
 from flappy.runs.evaluation import evaluate
-from flappy.runs.explain import Coroner
-from flappy.settings import resolve
+from flappy.runs.explain import DeathAnalysis
 
 
 def test_any_actions_it_calls_safe_never_crash():
@@ -54,20 +57,21 @@ def test_it_applies_only_where_still_spires_are_all_there_is():
 def test_explain_names_the_frame_of_a_planted_mistake():
     planted = {}
 
-    def saboteur(arena):
-        safe = pilot().safe_actions(Situation.of(arena.game))
-        actions = pilot().act(arena.game)
-        for i in np.flatnonzero(safe[:, 0] & ~safe[:, 1] & (arena.game.hero.age > 80)):
+    def saboteur(batch):
+        safe = pilot().safe_actions(Situation.of(batch.envs.game))
+        actions = pilot().act(batch.envs.game)
+        for i in np.flatnonzero(safe[:, 0] & ~safe[:, 1] & (batch.envs.game.hero.age > 80)):
             if i not in planted:
-                planted[i], actions[i] = arena.game.hero.age[i] + 1, 1
+                planted[i], actions[i] = batch.envs.game.hero.age[i] + 1, 1
         return actions
 
-    coroner = Coroner()
-    result = evaluate(saboteur, resolve({"env": "flappy-state"}), 20, 50, 0, coroner)
-    assert result.deaths == len(coroner.deaths) == 20
-    for death in coroner.deaths:
+    analysis = DeathAnalysis()
+    recipe = resolve({"env": "flappy-state"})
+    result = evaluate(saboteur, recipe.task, recipe.spaces(), 20, 0, analysis.step)
+    assert result.deaths == len(analysis.deaths) == 20
+    for death in analysis.deaths:
         assert death.fatal_frame == planted[death.episode] <= death.crash_frame
-        assert death.kind.startswith("flapped")
+        assert death.kind.startswith("pulsed")
 
 
 def test_a_player_that_never_dies_is_capped_not_counted_dead(command):
@@ -82,3 +86,32 @@ def test_the_random_pilot_dies_and_is_explained(command):
     report = json.loads(out)
     assert report["deaths"] == sum(report["kinds"].values()) == 9
     assert report["pipes_per_death"] == 0
+
+
+def test_many_deaths_are_summed_up_and_not_all_listed(command):
+    lines = command("eval", "--pilot", "random", "--explain")[1].splitlines()
+    assert len(lines) < 25
+    assert lines[-1].startswith("frames from mistake to crash: median")
+
+
+def test_the_exact_figure_of_a_weak_agent_matches_long_play_and_its_course_kills_it(command):
+    weak = "--env", "flappy-state", "--gap", 88
+    exact = json.loads(command("eval", *weak, "--exact", "--json")[1])
+    sampled = json.loads(
+        command("eval", *weak, "--episodes", 1024, "--max-score", 999, "--json")[1]
+    )
+    assert (exact["immortal"], sampled["capped"]) == (False, 0)
+    assert exact["exact_pipes_per_death"] == pytest.approx(sampled["pipes_per_death"], rel=0.1)
+
+    course = ",".join(map(str, exact["fatal_course"]))
+    report = json.loads(command("eval", *weak, "--course", course, "--episodes", 5, "--json")[1])
+    assert len(set(report["scores"])) == 1
+    assert report["scores"][0] < len(exact["fatal_course"])
+
+
+@pytest.mark.parametrize("option", ["--exact", "--explain"])
+def test_where_they_do_not_apply_one_line_says_why(option, refused):
+    assert "still spires" in refused(
+        "eval", "--model", PRETRAINED / "state.h5", "--level", "tide", option
+    )
+    assert "for Gloamdeep" in refused("eval", "--model", FIXTURES / "format1-ppo.h5", option)

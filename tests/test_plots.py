@@ -10,7 +10,7 @@ from PIL import Image
 
 from flappy import metrics
 from flappy.errors import FlappyError
-from flappy.show import plots
+from flappy.viz import plots
 
 
 def write_curve(name, values=(1, 2, 3), column="score"):
@@ -121,7 +121,7 @@ def test_a_notebook_can_show_the_figure_without_pyplot(monkeypatch):
     write_curve("a")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     program = (
-        "import sys; from flappy.show.plots import plot_curves;"
+        "import sys; from flappy.viz.plots import plot_curves;"
         "print(plot_curves('a.csv')._repr_png_()[1:4], 'matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "b'PNG' False\n"

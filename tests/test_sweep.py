@@ -1,8 +1,10 @@
 import csv
+import dataclasses
 import json
 import subprocess
 import sys
 import threading
+import tomllib
 from pathlib import Path
 
 import psutil
@@ -10,8 +12,10 @@ import pytest
 from conftest import TINY_BY_ALGO, flags, wait_until
 
 import flappy
+from flappy import machine
+from flappy.runs import sweep
 from flappy.runs.intervals import bootstrap_interval, interquartile_mean
-from flappy.runs.jobs import TEST_SEED
+from flappy.runs.jobs import TEST_SEED, train_and_score
 from flappy.runs.sweep import plan_jobs
 
 SMALL = [*flags(TINY_BY_ALGO["ppo"]), "--steps", 640, "--episodes", 5]
@@ -60,18 +64,61 @@ def test_a_sweep_equals_single_runs_outlives_a_failure_and_skips_what_is_done(co
     assert (row["runs"], row["failed"]) == ("3", "0")
     assert float(row["low"]) <= float(row["iqm"]) <= float(row["high"])
     assert Path("sweeps/curves.png").exists()
+    assert not list(Path("sweeps").glob("*.state"))
     assert command("plot", "sweeps")[0] == 0
 
 
-def test_what_an_environment_prints_does_not_spoil_its_result(command):
+def test_users_files_do_not_spoil_a_result(command):
+    Path("flappy.py").write_text("raise SystemExit('the wrong flappy')")
     Path("chatty.py").write_text(
         "import os\n"
         "leave = os._exit\n"
         "os._exit = lambda status: (print('goodbye', flush=True), leave(status))\n"
     )
     words = *SMALL, "--env", "chatty:CartPole-v1", "--seeds", 1
-    assert command("sweep", *words)[0] == 0
-    assert table()[0]["runs"] == 1
+    status, out, _ = command("sweep", *words)
+    assert (status, table()[0]["runs"], "best checkpoint" in out) == (0, 1, True)
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Run a sweep's jobs one by one with no processes, which take seconds to start."""
+    started = []
+
+    def results_of(jobs, folder, workers, cluster):
+        for job in jobs:
+            started.append(job)
+            yield job, train_and_score(job, folder)
+
+    monkeypatch.setattr(sweep, "results_of", results_of)
+    return started
+
+
+def test_tuning_finds_what_works_resumes_and_writes_a_file_for_train(in_this_process, command):
+    words = "sweep", "--env", "Promise-v0", "--games", 16, "--steps", 3000, "--epochs", 4
+    words += "--vary", "gamma=0,0.99", "--vary", "learning_rate=3e-3..1e-2", "--seeds", 1
+    assert command(*words, "--workers", 1, "--tune", 3)[0] == 0
+    status, out, err = command(*words, "--workers", 1, "--tune", 4)
+    assert (status, "3 finished earlier" in err, "tuned" in out) == (0, True, True)
+    trials = [job for job in in_this_process if job.label.startswith("trial")]
+    assert [job.label for job in trials] == ["trial0", "trial1", "trial2", "trial3"]
+    assert trials[-1].pace
+    assert 1 not in {job.given["seed"] for job in trials}
+    best = tomllib.loads(Path("sweeps/best.toml").read_text())
+    assert (best["gamma"], 3e-3 <= best["learning_rate"] <= 1e-2) == (0.99, True)
+    assert "a mean return of 1.0" in command("train", "--config", "sweeps/best.toml")[1]
+
+
+def test_a_trial_that_falls_behind_stops_early():
+    (job,) = plan_jobs(TINY_BY_ALGO["ppo"] | {"steps": 6400, "eval_every": 256, "seed": 1})
+    result = train_and_score(dataclasses.replace(job, pace=[501] * 9), Path("sweeps"))
+    assert (result["behind"], len(result["curve"])) == (True, 2)
+
+
+def test_workers_are_as_many_as_the_memory_holds(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 64)
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 4e9)
+    assert sweep.room_for(plan_jobs({})) == 3
 
 
 @pytest.fixture

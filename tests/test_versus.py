@@ -3,12 +3,14 @@
 import numpy as np
 
 from flappy.game.pilot import pilot
-from flappy.settings import resolve
-from flappy.show.stage import PersonStage
+from flappy.recipe import resolve
+from flappy.viz.stage import PersonStage
 
 
 class Rival:
     """Plays perfectly up to a number of gates, then sinks."""
+
+    spaces = resolve({}).spaces()
 
     def __init__(self, gates):
         self.gates = gates
@@ -19,7 +21,7 @@ class Rival:
 
 def race(person, ghost):
     rival = Rival(ghost)
-    stage = PersonStage(resolve({}), 4, rival)
+    stage = PersonStage(resolve({}).task, 4, rival)
     rival.game = stage.ghost.game
     sounds, verdicts = stage.advance(True), []
     for _ in range(220):
@@ -52,7 +54,7 @@ def test_both_start_the_next_course_together():
 
 
 def test_a_pickup_has_its_sound():
-    stage = PersonStage(resolve({}), 0, level="spores")
+    stage = PersonStage(resolve({"level": "spores"}).task, 0)
     spores = stage.game.elements[1]
     spores.x[0, 1], spores.y[0, 1] = 70, 235
     assert stage.advance(True) == ["pulse", "pickup"]

@@ -12,10 +12,10 @@ import pytest
 from conftest import wait_until
 from PIL import ImageGrab
 
+from flappy.recipe import resolve
 from flappy.runs.run import Run
-from flappy.settings import resolve
-from flappy.show.stage import PersonStage
-from flappy.show.window import Window
+from flappy.viz.stage import PersonStage
+from flappy.viz.window import Window
 
 
 @pytest.mark.skipif(os.name != "posix" or os.uname().sysname != "Linux", reason="always has one")
@@ -28,22 +28,22 @@ def test_with_no_display_it_says_so(words, launch, no_display):
     assert "no display" in err
 
 
-def test_keys_flap_pause_step_and_change_speed(monkeypatch):
+def test_keys_pulse_pause_step_and_change_speed(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    stage = PersonStage(resolve({}), seed=0)
+    stage = PersonStage(resolve({}).task, seed=0)
     window = Window(stage)
 
     def frames_after(*keys):
-        before = stage.game.bird.age[0]
+        before = stage.game.hero.age[0]
         for key in keys:
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
         assert window.frame()
-        return stage.game.bird.age[0] - before
+        return stage.game.hero.age[0] - before
 
-    assert frames_after() == 0  # it waits for the first flap
-    assert (frames_after(pygame.K_SPACE), stage.game.bird.speed[0]) == (1, -9)
-    assert (frames_after(), stage.game.bird.speed[0]) == (1, -8)
-    assert (frames_after(pygame.K_UP), stage.game.bird.speed[0]) == (1, -9)
+    assert frames_after() == 0  # it waits for the first pulse
+    assert (frames_after(pygame.K_SPACE), stage.game.hero.speed[0]) == (1, -9)
+    assert (frames_after(), stage.game.hero.speed[0]) == (1, -8)
+    assert (frames_after(pygame.K_UP), stage.game.hero.speed[0]) == (1, -9)
     assert frames_after(pygame.K_p) == 0
     assert (frames_after(pygame.K_n), frames_after()) == (1, 0)
     assert frames_after(pygame.K_p, pygame.K_EQUALS, pygame.K_EQUALS) == 4
@@ -119,18 +119,19 @@ def test_display_plays_pauses_shows_the_overlay_and_writes_nothing(desktop, laun
 
 
 @pytest.mark.parametrize(
-    ("words", "flap"), [([], ("key", "space")), ([], ("click", 1)), (["--versus"], ("key", "Up"))]
+    ("words", "pulse"), [([], ("click", 1)), (["--versus", "--level", "abyss"], ("key", "Up"))]
 )
-def test_play_waits_for_a_flap(words, flap, desktop, launch):
+def test_play_waits_for_a_pulse(words, pulse, desktop, launch):
     process = launch("play", *words, env=desktop.env)
     desktop.enter()
     wait_until(lambda: not desktop.moving())
-    wait_until(lambda: desktop.xdotool(*flap) or desktop.moving())
+    wait_until(lambda: desktop.xdotool(*pulse) or desktop.moving())
     assert quits_cleanly(desktop, process)
 
 
 def test_closing_the_training_window_saves_and_stops(desktop, launch):
     process = launch("train", "--render", "--env", "flappy-state", env=desktop.env)
+    wait_until(lambda: "gates per death" in process.stderr.readline())
     assert quits_cleanly(desktop, process)
     saved = Run(Path("models"), "flappy-state-dqn").newest().checkpoint
-    assert 0 < saved.progress.step < saved.settings.total_steps
+    assert 0 < saved.progress.step < saved.settings["total_steps"]

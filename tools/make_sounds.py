@@ -12,7 +12,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from flappy.show.audio import CHIMES, RATE, path_of
+from flappy.viz.audio import CHIMES, RATE, path_of
 
 Samples = NDArray[np.float64]
 Instrument = Callable[[float, float], Samples]  # from hertz and seconds held

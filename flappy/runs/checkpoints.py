@@ -15,22 +15,36 @@ from typing import Any
 import h5py
 import numpy as np
 
-from flappy import settings as settings_module
-from flappy.arena import MAX_SPACE_SIZE, Array, Spaces
+from flappy.architecture import Description
+from flappy.backend import Array
 from flappy.errors import FlappyError
 from flappy.files import write_atomically
 from flappy.inputs import checked_value
-from flappy.settings import Settings
+from flappy.recipe import all_rules
+from flappy.runs import migrations
+from flappy.tasks.actions import Actions
+from flappy.tasks.observations import Observations
+from flappy.tasks.task import Spaces
 
-FORMAT_VERSION = 1
-MAX_BYTES = 200_000_000
+FORMAT_VERSION = 2
+MAX_BYTES = 1_000_000_000
 
 # HDF5 leaves a file's first bytes to the user. With the checksum there, damage is found before
 # the HDF5 library sees any of it.
 _MAGIC = b"flappy checkpoint sha256:"
 _CHECKED_FROM = len(_MAGIC) + 64
 _HDF5_MAGIC = b"\x89HDF"
-_MAX_ARRAYS = 500
+_MAX_ARRAYS = 20_000
+_DESCRIPTIONS = ("settings", "spaces", "progress")
+_MALFORMED = (
+    OSError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+    AssertionError,
+)
 
 
 class DamagedError(FlappyError):
@@ -47,14 +61,18 @@ class Progress:
     seconds: float = 0.0
     running_reward: float | None = None
     score: float | None = None  # the evaluation of these very weights, if they had one
+    evaluation_due: bool = False  # they are owed one
+    older_game: bool = False  # that score is from before the game's shapes changed
+    reward_scale: float = 0.0  # the reward that the net counts as 1; 0 until there has been one
 
 
 @dataclass
 class Checkpoint:
-    settings: Settings
+    settings: dict[str, Any]
     spaces: Spaces
     progress: Progress
     arrays: dict[str, list[Array]]
+    architecture: Description | None = None  # of the policy
 
     @property
     def finite(self) -> bool:
@@ -62,17 +80,21 @@ class Checkpoint:
 
 
 def write(path: Path, checkpoint: Checkpoint) -> None:
+    spaces = {name: part.as_dict() for name, part in vars(checkpoint.spaces).items()}
+    described = checkpoint.settings, spaces, dataclasses.asdict(checkpoint.progress)
     buffer = io.BytesIO()
-    with h5py.File(buffer, "w", userblock_size=512) as file:
+    with h5py.File(buffer, "w", userblock_size=512, libver="v108") as file:
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["net_version"] = checkpoint.settings.net_version
         file.attrs["step"] = checkpoint.progress.step
-        for name in ("settings", "spaces", "progress"):
-            file.attrs[name] = np.bytes_(json.dumps(dataclasses.asdict(getattr(checkpoint, name))))
+        for name, value in zip(_DESCRIPTIONS, described, strict=True):
+            file.attrs[name] = np.bytes_(json.dumps(value))
+        file.attrs["architecture"] = np.bytes_(json.dumps(checkpoint.architecture))
         for group, arrays in checkpoint.arrays.items():
             for index, array in enumerate(arrays):
                 file[f"{group}/{index}"] = array
     body = buffer.getvalue()[_CHECKED_FROM:]
+    if len(body) > MAX_BYTES:
+        raise FlappyError(f"the network is too large: a checkpoint may have {MAX_BYTES:,} bytes")
     write_atomically(path, _MAGIC + _digest(body) + body)
 
 
@@ -82,22 +104,28 @@ def read(path: Path) -> Checkpoint:
         with h5py.File(io.BytesIO(content)) as file:
             if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
                 raise FlappyError(f"its format {version} is newer than this flappy; upgrade flappy")
-            described = (
-                json.loads(file.attrs[name]) for name in ("settings", "spaces", "progress")
+            settings, spaces, progress = (json.loads(file.attrs[name]) for name in _DESCRIPTIONS)
+            arrays = _arrays(file, budget=len(content))
+            architecture = json.loads(file.attrs.get("architecture", "null"))
+        if version == 1:
+            settings, spaces, progress, arrays = migrations.from_1(
+                settings, spaces, progress, arrays
             )
-            settings, spaces, progress = described
-            checkpoint = Checkpoint(
-                Settings(**settings_module.checked(settings)),
-                _spaces(**spaces),
-                _progress(**progress),
-                _arrays(file, budget=len(content)),
-            )
-            if not checkpoint.finite:
-                raise FlappyError("its weights are not finite")
-            return checkpoint
+        checkpoint = Checkpoint(
+            _settings(settings),
+            Spaces(
+                Observations.from_dict(spaces["observations"]), Actions.from_dict(spaces["actions"])
+            ),
+            _progress(**progress),
+            arrays,
+            architecture,
+        )
+        if not checkpoint.finite:
+            raise FlappyError("its weights are not finite")
+        return checkpoint
     except FlappyError as error:
         raise FlappyError(f"{path} is refused: {error}") from None
-    except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except _MALFORMED as error:
         raise FlappyError(f"{path} is not laid out as a flappy checkpoint: {error}") from None
 
 
@@ -123,24 +151,25 @@ def _sound_bytes(path: Path) -> bytes:
     return content
 
 
-def _spaces(
-    features: Any, actions: Any, continuous: Any, first_action: Any, low: Any, high: Any
-) -> Spaces:
-    spaces = Spaces(
-        checked_value("features", features, int, (0, MAX_SPACE_SIZE)),
-        checked_value("actions", actions, int, (1, MAX_SPACE_SIZE)),
-        bool(continuous),
-        int(first_action),
-        tuple(map(float, low)),
-        tuple(map(float, high)),
-    )
-    if not len(spaces.low) == len(spaces.high) == spaces.actions * spaces.continuous:
-        raise FlappyError("its action bounds do not fit its actions")
-    return spaces
+def _settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """Checked, and with any names of code left as plain text, which cannot be imported."""
+    rules = all_rules()
+    checked = {
+        name: rules[name].checked(name, stored[name], False) for name in rules.keys() & stored
+    }
+    return {name: checked[name] for name in ("env", "algo", "network")} | stored | checked
 
 
 def _progress(
-    run_id: Any, step: Any, episodes: Any, seconds: Any, running_reward: Any, score: Any
+    run_id: Any,
+    step: Any,
+    episodes: Any,
+    seconds: Any,
+    running_reward: Any,
+    score: Any,
+    evaluation_due: Any,
+    older_game: Any,
+    reward_scale: Any,
 ) -> Progress:
     def real(name: str, value: Any) -> Any:
         return None if value is None else checked_value(name, value, float, (-1e300, 1e300))
@@ -152,6 +181,9 @@ def _progress(
         checked_value("seconds", seconds, float, (0, 10**15)),
         real("running_reward", running_reward),
         real("score", score),
+        bool(evaluation_due),
+        bool(older_game),
+        checked_value("reward_scale", reward_scale, float, (0, 1e300)),
     )
 
 
@@ -167,7 +199,7 @@ def _arrays(file: h5py.File, budget: int) -> dict[str, list[Array]]:
             dataset = _member(group, str(index))
             if dataset.external or dataset.is_virtual or dataset.chunks:
                 raise FlappyError("an array is stored in another file or through a filter")
-            if dataset.dtype.kind not in "fi":
+            if dataset.dtype.kind not in "fiub":
                 raise FlappyError("an array does not hold numbers")
             budget -= math.prod(dataset.shape) * dataset.dtype.itemsize
             if budget < 0:

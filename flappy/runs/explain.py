@@ -1,11 +1,15 @@
 """The perfect pilot's account of an agent's deaths."""
 
+import statistics
 from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flappy.arena import Arena, Array
+from flappy.backend import Array
 from flappy.game.pilot import Situation, pilot
+from flappy.tasks.batch import Batch
+
+LISTED = 10  # deaths that are told one by one
 
 
 @dataclass(frozen=True)
@@ -17,21 +21,21 @@ class Death:
     kind: str
 
 
-class Coroner:
+class DeathAnalysis:
     """Steps an evaluation's games, noting the last move in each that threw survival away."""
 
     def __init__(self) -> None:
         self.deaths: list[Death] = []
         self._mistakes: dict[int, tuple[int, str]] = {}
 
-    def step(self, arena: Arena, actions: Array, first_episode: int) -> None:
-        game = arena.game
+    def step(self, batch: Batch, actions: Array, first_episode: int) -> None:
+        game = batch.envs.game
         assert game
         before = Situation.of(game)
-        playing = arena.playing.copy()
+        playing = batch.playing.copy()
         safe = pilot(game.gap).safe_actions(before)
-        fatal = playing & safe.any(axis=1) & ~safe[range(arena.games), actions]
-        arena.step(actions)
+        fatal = playing & safe.any(axis=1) & ~safe[range(batch.games), actions]
+        batch.step(actions)
         for i in fatal.nonzero()[0].tolist():
             drop = int(before.next_gap_top[i] - before.gap_top[i])
             self._mistakes[first_episode + i] = int(game.hero.age[i]), _kind(actions[i], drop)
@@ -58,12 +62,16 @@ class Coroner:
             "episode {episode}, score {score}, crash on frame {crash_frame}:"
             " on frame {fatal_frame} it {kind}"
         )
-        lines = [line.format(**death) for death in account["explained"]]
+        lines = [line.format(**death) for death in account["explained"][:LISTED]]
+        if len(self.deaths) > LISTED:
+            lines.append(f"and {len(self.deaths) - LISTED:,} more, which --json lists")
         lines += ["", *(f"{count:6,}  {kind}" for kind, count in account["kinds"].items())]
-        return "\n".join(lines)
+        lags = [death.crash_frame - death.fatal_frame for death in self.deaths]
+        spread = f"median {statistics.median(lags):g}, from {min(lags)} to {max(lags)}"
+        return "\n".join([*lines, f"frames from mistake to crash: {spread}"])
 
 
-def _kind(flapped: int, drop: int) -> str:
-    mistake = "flapped when it had to fall" if flapped else "fell when it had to flap"
+def _kind(pulsed: int, drop: int) -> str:
+    mistake = "pulsed when it had to sink" if pulsed else "sank when it had to pulse"
     ahead = "much lower" if drop >= 40 else "much higher" if drop <= -40 else "about level"
     return f"{mistake}, with the next gap {ahead}"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flappy.arena import Array
+from flappy.backend import Array
 
 _RESAMPLES = 10_000
 

@@ -2,27 +2,29 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import psutil
-
-from flappy.errors import FlappyError
-from flappy.runs import choice, training
+from flappy import metrics
+from flappy.recipe import resolve
+from flappy.runs import selection, training
 from flappy.runs.run import Run, safe_name
-from flappy.settings import resolve
 
 TEST_SEED = 2**31  # every run of every sweep is scored on the courses from this seed on
+# The child finds modules exactly as this process does, whether or not flappy is installed.
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]);"
+    " import flappy.cli.worker; flappy.cli.worker.main(*json.loads(sys.argv[2]))"
+)
 
 Result = dict[str, Any]  # an evaluation's report, or {"error": cause}
 
@@ -35,12 +37,13 @@ class Job:
     minutes: float | None
     episodes: int | None
     max_score: int | None
+    pace: list[float] = field(default_factory=list)  # it stops if an evaluation falls behind these
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The run's name. The digest keeps it apart from runs that differ in anything at all."""
-        settings = dataclasses.asdict(resolve(self.given | {"seed": 0}))
-        whole = dataclasses.asdict(self) | {"given": settings}
+        settings = resolve(self.given | {"seed": 0}).as_dict()
+        whole = dataclasses.asdict(self) | {"given": settings, "pace": None}
         digest = hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:6]
         return f"{safe_name(self.label)[:50]}.{digest},seed={self.given['seed']}"
 
@@ -52,7 +55,7 @@ def run_here(job: Job, models: Path, cancelled: threading.Event | None = None) -
         # The answer has a file of its own, since libraries and environments print what they like.
         answer, log = Path(scratch, "answer.json"), Path(scratch, "log.txt")
         order = json.dumps([dataclasses.asdict(job), str(models), str(answer), os.getpid()])
-        command = [sys.executable, "-m", "flappy.runs.jobs", order]
+        command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path), order]
         with log.open("wb") as output:
             child = subprocess.Popen(command, stdout=output, stderr=output)
         while child.poll() is None:
@@ -75,43 +78,27 @@ def run_elsewhere(job: Job) -> tuple[Result, bytes, bytes]:
         return result, metrics.read_bytes(), Path(result["model"]).read_bytes()
 
 
-def _train_and_score(job: Job, models: Path) -> Result:
-    saved = Run(models, job.name).newest()
-    step, seconds = (
-        (saved.checkpoint.progress.step, saved.checkpoint.progress.seconds) if saved else (0, 0)
-    )
-    settings = resolve(job.given)
-    # An interrupted run gets only what it has not had yet.
-    steps = job.steps and job.steps - step
-    minutes = job.minutes and job.minutes - seconds / 60
-    if steps is None and minutes is None:
-        episodes = saved.checkpoint.progress.episodes if saved else 0
-        unfinished = step < settings.total_steps and not 0 < settings.total_episodes <= episodes
-    else:
-        unfinished = (steps is None or steps > 0) and (minutes is None or minutes >= 0.01)
-    if unfinished:
-        training.train(job.given, models, job.name, steps=steps, minutes=minutes)
-    agent = choice.contestant({"env": settings.env, "seed": TEST_SEED}, models, job.name)
-    return agent.report(agent.evaluate(job.episodes, job.max_score))
+def train_and_score(job: Job, models: Path) -> Result:
+    """An interrupted run gets only what it has not had yet."""
+    behind = False
+
+    def keep_pace(rows: list[metrics.Row]) -> bool:
+        nonlocal behind
+        curve = _best_so_far(rows)
+        # The first evaluation says little, and after the last there is nothing to save.
+        behind = 1 < len(curve) < len(job.pace) and curve[-1] < job.pace[len(curve) - 1]
+        return not behind
+
+    limits: dict[str, Any] = {"steps": job.steps, "minutes": job.minutes, "in_all": True}
+    trained = training.train(job.given, models, job.name, **limits, go_on=keep_pace)
+    playing = {name: job.given[name] for name in job.given.keys() & selection.PLAYING_OPTIONS}
+    agent = selection.agent(playing | {"seed": TEST_SEED}, models, job.name)
+    evaluation = agent.evaluate(1 if behind else job.episodes, job.max_score)
+    Run(models, job.name).state_path.unlink(missing_ok=True)  # a thousand would fill the disk
+    curve = _best_so_far(metrics.read(trained.metrics))
+    return agent.report(evaluation) | {"rank": evaluation.rank, "curve": curve, "behind": behind}
 
 
-def _stop_with(parent: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(parent)
-        while process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    signal.raise_signal(signal.SIGTERM)
-
-
-def _main(job: dict[str, Any], models: str, answer: str, parent: int) -> None:
-    threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
-    try:
-        result = _train_and_score(Job(**job), Path(models))
-    except FlappyError as error:
-        result = {"error": str(error)}
-    Path(answer).write_text(json.dumps(result))
-
-
-if __name__ == "__main__":
-    _main(*json.loads(sys.argv[1]))
-    os._exit(0)  # unloading TensorFlow takes a second
+def _best_so_far(rows: list[metrics.Row]) -> list[float]:
+    scores = (row[name] for row in rows for name in ("eval_return", "eval_pipes_per_death"))
+    return list(itertools.accumulate((float(s) for s in scores if s is not None), max))

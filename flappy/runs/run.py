@@ -1,20 +1,21 @@
 """A run's files in a models directory, which it may share with other runs and other files."""
 
+import hashlib
 import math
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import filelock
 
 from flappy.errors import FlappyError
-from flappy.files import PARTIAL_PREFIX, check_writable
+from flappy.files import PARTIAL_PREFIX, check_writable, set_aside
 from flappy.paths import PRETRAINED
 from flappy.runs import checkpoints
 from flappy.runs.checkpoints import Checkpoint, DamagedError
-from flappy.settings import identity
 
 _CHECKPOINT = re.compile(r"(?P<run>.+)-(?P<step>\d{10,})\.h5")
 _UNSAFE = re.compile(r"[^\w .,=+-]")
@@ -27,11 +28,6 @@ class Saved(NamedTuple):
 
 def safe_name(text: str) -> str:
     return _UNSAFE.sub("_", text)
-
-
-def default_name(given: Mapping[str, Any]) -> str:
-    env, algo, preset = identity(given)
-    return safe_name(f"{env}-{algo}" + ("" if preset == "default" else f"-{preset}"))
 
 
 def run_names(models: Path) -> set[str]:
@@ -48,6 +44,8 @@ class Run:
         self.models = models
         self.name = name
         self.metrics_path = models / f"{name}.csv"
+        self.pending_metrics_path = models / f".{name}.pending.csv"
+        self.state_path = models / f"{name}.state"
         self.curve_path = models / f"{name}.png"
         self.returns_path = models / f"{name}.returns.png"
         self.damage: list[str] = []  # what the last look at the checkpoints found wrong
@@ -75,11 +73,13 @@ class Run:
         """Write a checkpoint, then delete this run's older ones, bar the best."""
         path = self.checkpoint_path(checkpoint.progress.step)
         if path.exists() and path not in [saved.path for saved in self._own()]:
-            self._set_aside(path)
+            set_aside(path, ".damaged")
         checkpoints.write(path, checkpoint)
         own = self._own()
-        for old in own[checkpoint.settings.keep :]:
-            if old is not _best(own):
+        older = [saved for saved in own if saved.checkpoint.progress.older_game]
+        best = {_best(group).path for group in (own, older) if group}
+        for old in own[checkpoint.settings["keep"] :]:
+            if old.path not in best:
                 with suppress(PermissionError):  # open elsewhere, on Windows: next time will do
                     old.path.unlink()
         return path
@@ -92,35 +92,34 @@ class Run:
         for other in run_names(self.models) - {self.name}:
             if other.casefold() == self.name.casefold():  # many file systems cannot tell them apart
                 raise FlappyError(f"--run {self.name} differs only in case from the run {other}")
-        lock = filelock.FileLock(self.models / f".{self.name}.lock", blocking=False)
-        try:
-            self.models.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except filelock.Timeout:
-            raise FlappyError(f"{self.name} is already being trained in {self.models}") from None
-        except OSError as error:
-            raise FlappyError(f"cannot write to {self.models}: {error.strerror}") from None
-        try:
+        # The first lock also reaches other machines. The second outlasts the folder's deletion.
+        place = hashlib.sha256(bytes(Path.home()) + bytes(self.metrics_path.resolve())).hexdigest()
+        paths = (
+            self.models / f".{self.name}.lock",
+            Path(tempfile.gettempdir(), f"flappy-{place}.lock"),
+        )
+        with ExitStack() as held:
+            try:
+                self.models.mkdir(parents=True, exist_ok=True)
+                for path in paths:
+                    held.enter_context(filelock.FileLock(path, blocking=False))
+            except filelock.Timeout:
+                raise FlappyError(
+                    f"{self.name} is already being trained in {self.models}"
+                ) from None
+            except OSError as error:
+                raise FlappyError(f"cannot write to {self.models}: {error.strerror}") from None
             self._remove_partial_files()
             check_writable(self.metrics_path)
             yield
-        finally:
-            lock.release()
 
     def _remove_partial_files(self) -> None:
         """Remove what a killed trainer left half written."""
-        others = {path.name for path in (self.metrics_path, self.curve_path, self.returns_path)}
+        others = {path.name for path in vars(self).values() if isinstance(path, Path)}
         for path in self.models.glob(PARTIAL_PREFIX + "*"):
             name = path.name.removeprefix(PARTIAL_PREFIX)
             if name in others or self._step_in(name) is not None:
                 path.unlink()
-
-    def _set_aside(self, path: Path) -> None:
-        """Keep a damaged file whose name is needed again."""
-        aside = path.with_suffix(".h5.damaged")
-        while aside.exists():
-            aside = aside.with_name(aside.name + "+")
-        path.rename(aside)
 
     def _step_in(self, file_name: str) -> int | None:
         match = _CHECKPOINT.fullmatch(file_name)
@@ -146,8 +145,10 @@ class Run:
 
 
 def _best(newest_first: list[Saved]) -> Saved:
-    def rank(saved: Saved) -> float:
-        score = saved.checkpoint.progress.score
-        return -math.inf if score is None else score
+    def rank(saved: Saved) -> tuple[bool, float]:
+        progress = saved.checkpoint.progress
+        if progress.score is None:
+            return False, -math.inf
+        return not progress.older_game, progress.score
 
     return max(newest_first, key=rank)

@@ -1,12 +1,10 @@
 """Many runs, seeds x settings, scored on the same held-out courses and summed up in a table."""
 
 import csv
-import importlib.util
 import io
 import itertools
 import json
 import math
-import os
 import threading
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,14 +12,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flappy.errors import FlappyError, did_you_mean, note
+from flappy import machine
+from flappy.errors import FlappyError, note, number, require_extra
 from flappy.files import write_atomically
 from flappy.inputs import checked_argument, option
+from flappy.recipe import checked, resolve
 from flappy.runs.intervals import bootstrap_interval, interquartile_mean
 from flappy.runs.jobs import Job, Result, run_elsewhere, run_here
 from flappy.runs.run import Run
-from flappy.settings import RULES, checked, resolve
-from flappy.show import plots
+from flappy.viz import plots
 
 TABLE_CSV, TABLE_JSON, PLOT = "results.csv", "results.json", "curves.png"
 MAX_RUNS = 1000
@@ -38,11 +37,6 @@ class Outcome(NamedTuple):
 
 def plan_jobs(plan: Mapping[str, Any]) -> list[Job]:
     """A job for every seed and every combination of the settings that are lists."""
-    for name in plan:
-        if name not in RULES and name not in _OWN_KEYS:
-            raise FlappyError(
-                f"there is no setting {name!r}{did_you_mean(name, [*RULES, *_OWN_KEYS])}"
-            )
     if "seed" in plan and "seeds" in plan:
         raise FlappyError("give --seeds or --seed, not both")
     given = {name: value for name, value in plan.items() if name not in _OWN_KEYS}
@@ -51,7 +45,7 @@ def plan_jobs(plan: Mapping[str, Any]) -> list[Job]:
     varied = {
         name: list(dict.fromkeys(checked({name: value})[name] for value in values))
         for name, values in given.items()
-        if isinstance(values, list)
+        if isinstance(values, list) and name != "env_kwargs"
     }
     if empty := [name for name, values in varied.items() if not values]:
         raise FlappyError(f"{option(empty[0])} has an empty list of values")
@@ -72,18 +66,12 @@ def plan_jobs(plan: Mapping[str, Any]) -> list[Job]:
     return jobs
 
 
-def run_sweep(
-    plan: Mapping[str, Any], folder: Path, workers: int | None, cluster: str | None
-) -> Outcome:
-    jobs = plan_jobs(plan)
+def run_jobs(jobs: list[Job], folder: Path, workers: int | None, cluster: str | None) -> Outcome:
     with Run(folder, "sweep").claimed():
         results = {job.name: result for job in jobs if (result := _earlier_result(folder, job))}
         waiting = [job for job in jobs if job.name not in results]
         note(f"{len(jobs)} runs, of which {len(results)} finished earlier")
-        finished = (
-            _on_cluster(waiting, folder, cluster) if cluster else _locally(waiting, folder, workers)
-        )
-        with closing(finished):
+        with closing(results_of(waiting, folder, workers, cluster)) as finished:
             for job, result in finished:
                 results[job.name] = result
                 if "error" not in result:
@@ -91,11 +79,15 @@ def run_sweep(
                 news = (
                     f"failed: {result['error']}"
                     if "error" in result
-                    else f"mean {result['mean']:,.1f}"
+                    else f"mean {number(result['mean'])}"
                 )
                 note(f"[{len(results)}/{len(jobs)}] {job.name}: {news}")
         table = _report(jobs, results, folder)
     return Outcome(table, [job for job in jobs if "error" in results[job.name]])
+
+
+def results_of(jobs: list[Job], folder: Path, workers: int | None, cluster: str | None) -> Finished:
+    return _on_cluster(jobs, folder, cluster) if cluster else _locally(jobs, folder, workers)
 
 
 def _earlier_result(folder: Path, job: Job) -> Result | None:
@@ -107,7 +99,7 @@ def _earlier_result(folder: Path, job: Job) -> Result | None:
 
 def _locally(jobs: list[Job], folder: Path, workers: int | None) -> Finished:
     cancelled = threading.Event()
-    pool = ThreadPoolExecutor(workers or os.cpu_count())
+    pool = ThreadPoolExecutor(workers or room_for(jobs))
     try:
         futures = {pool.submit(run_here, job, folder, cancelled): job for job in jobs}
         for future in as_completed(futures):
@@ -118,9 +110,16 @@ def _locally(jobs: list[Job], folder: Path, workers: int | None) -> Finished:
         pool.shutdown()
 
 
+def room_for(jobs: list[Job]) -> int:
+    """How many of these runs the cores and the memory can hold at once."""
+    variants = {job.label: resolve(job.given) for job in jobs}.values()
+    needs = (sum(r.learning.memory_needs(r.run, r.task, r.spaces()).values()) for r in variants)
+    each = max(needs, default=0) + machine.TENSORFLOW_BYTES
+    return max(min(machine.cores(), int(machine.memory_bytes() // each)), 1)
+
+
 def _on_cluster(jobs: list[Job], folder: Path, address: str) -> Finished:
-    if not importlib.util.find_spec("distributed"):
-        raise FlappyError('--cluster needs an extra: pip install ".[distributed]"')
+    require_extra("distributed", "distributed", "--cluster")
     import distributed
 
     try:
@@ -165,11 +164,13 @@ def _report(jobs: list[Job], results: Mapping[str, Result], folder: Path) -> str
         plots.plot_groups(curves, folder / PLOT)
 
     width = max(len(job.label) for job in jobs)
-    lines = [f"{'':{width}}  runs  interquartile mean score (95% interval)"]
+    lines = [
+        f"{'':{width}}  runs  interquartile mean score of each run's best checkpoint (95% interval)"
+    ]
     for row in rows:
-        figures = (
-            "{iqm:,.1f} ({low:,.1f} to {high:,.1f})".format(**row) if row["runs"] else "failed"
-        )
+        figures = "failed"
+        if row["runs"]:
+            figures = "{} ({} to {})".format(*(number(row[k]) for k in ("iqm", "low", "high")))
         lines.append(f"{row['variant']:{width}}  {row['runs']:4}  {figures}")
     return "\n".join([*lines, f"tables and curves are in {folder}"])
 
@@ -181,11 +182,15 @@ def _summary(results: list[Result]) -> dict[str, Any]:
     low, high = bootstrap_interval(means)
     deaths = sum(result["deaths"] for result in results)
     pipes = sum(sum(result["scores"]) for result in results)
-    flappy = all("gap" in result for result in results)
+    counts_gates = any(result["pipes_per_death"] is not None for result in results)
     return {
-        "iqm": round(float(interquartile_mean(means)), 3),
-        "low": round(low, 3),
-        "high": round(high, 3),
+        "iqm": _tidy(float(interquartile_mean(means))),
+        "low": _tidy(low),
+        "high": _tidy(high),
         "deaths": deaths,
-        "pipes_per_death": round(pipes / deaths, 3) if flappy and deaths else None,
+        "pipes_per_death": _tidy(pipes / deaths) if counts_gates else None,
     }
+
+
+def _tidy(value: float) -> float:
+    return float(f"{value:.7g}")

@@ -1,34 +1,41 @@
-"""One call of `train` or `explore`: find the run, check everything, then hand over to the coach."""
+"""One call of `train` or `explore`: find the run, check everything, then hand over to a trainer."""
 
 import dataclasses
-import importlib.util
 import math
 import time
-import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import psutil
 
-from flappy import metrics
-from flappy import settings as settings_module
-from flappy.arena import MAX_EPISODE_STEPS, Arena
-from flappy.errors import FlappyError, note
-from flappy.inputs import checked_argument
-from flappy.recipes import FLAPPY_ENVS
-from flappy.runs import choice, signals
+from flappy import backend, machine, metrics
+from flappy import recipe as recipes
+from flappy.algorithms import Algorithm
+from flappy.errors import FlappyError, note, require_extra
+from flappy.inputs import checked_argument, checked_value, option
+from flappy.policy import restore
+from flappy.recipe import Recipe
+from flappy.runs import selection, starting, state
+from flappy.runs.board import board_writer
+from flappy.runs.callbacks import Callbacks
 from flappy.runs.checkpoints import Progress
-from flappy.runs.coach import Coach, Limits, Watcher
-from flappy.runs.evaluation import TRAINING_SEEDS, Evaluation
-from flappy.runs.run import Run, Saved, default_name
-from flappy.settings import Settings
-from flappy.show import plots
+from flappy.runs.evaluation import TRAINING_SEEDS
+from flappy.runs.log import Log
+from flappy.runs.run import Run
+from flappy.runs.starting import Start
+from flappy.runs.trainer import Limits, Trainer
+from flappy.tasks.batch import Batch
+from flappy.tasks.scores import Returns
+from flappy.viz import plots
 
-if TYPE_CHECKING:
-    from flappy.learn.learner import Learner
+PATIENCE_SECONDS = 1.0  # after an interrupt, for a trainer that has nothing to save
+_EPSILONS = ("epsilon", "epsilon_steps")
+
+Watcher = Callable[[float | None], bool]  # given the running reward, draws; False to stop
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,9 @@ class Trained:
     step: int
     best: Path | None  # the run's best checkpoint so far
     metrics: Path
-    evaluation: Evaluation | None  # this call's last
+    evaluation: Returns | None  # this call's last
+    recipe: Recipe = dataclasses.field(repr=False)
+    history: dict[str, list[Any]] = dataclasses.field(repr=False)  # the whole run's metrics
 
 
 def train(
@@ -49,144 +58,163 @@ def train(
     *,
     steps: int | None = None,
     minutes: float | None = None,
+    in_all: bool = False,
     began: float | None = None,
     explore: bool = False,
     model: Path | None = None,
     tensorboard: bool = False,
-    watch: "Callable[[Learner, Settings], Watcher] | None" = None,
+    render: bool = False,
+    device: str = "cpu",
+    callbacks: Sequence[Any] = (),
+    go_on: Callable[[list[metrics.Row]], bool] | None = None,
 ) -> Trained:
-    """`began` is when, on the monotonic clock, the `minutes` started to count."""
+    """`steps` and `minutes` are this call's or, if `in_all`, the run's.
+
+    `began` is when, on the monotonic clock, this call's minutes started to count. `go_on` is
+    shown the metrics after each evaluation.
+    """
     began = time.monotonic() if began is None else began
-    given = settings_module.checked(given)
+    given = recipes.checked(given)
+    in_file = given.pop("steps", None), given.pop("minutes", None)
+    steps, minutes = in_file if steps is None and minutes is None else (steps, minutes)
     steps, minutes = checked_argument("steps", steps), checked_argument("minutes", minutes)
-    if tensorboard and not importlib.util.find_spec("tensorboard"):
-        raise FlappyError('--tensorboard needs an extra: pip install ".[tensorboard]"')
-    seed_model = choice.from_file(model) if model else None
-    kind = dataclasses.asdict(seed_model.checkpoint.settings) if seed_model else given
-    run = Run(models, default_name(kind) if name is None else name)
+    device = checked_value("--device", device, str, choices=("cpu", "gpu"))
+    if tensorboard:
+        require_extra("tensorboard", "tensorboard", "--tensorboard")
+    if render:
+        from flappy.game.screen import require_display
+
+        require_display()
+    if explore and (fixed := given.keys() & _EPSILONS):
+        raise FlappyError(
+            f"{option(min(fixed))} would have no effect: explore uses --final-epsilon"
+        )
+    parent = selection.from_file(model) if model else None
+    run = starting.run_for(given, models, name, parent, explore)
 
     with run.claimed():
-        saved = _starting_point(run, given, seed_model, explore)
-        settings, progress = _settings_and_progress(saved, given)
-        rows = _metrics_up_to(run, progress.step)
-        # Exploring is for this call alone, so the run's own schedule is what gets saved.
-        in_force = (
-            dataclasses.replace(settings, epsilon=settings.final_epsilon) if explore else settings
+        start = starting.start_of(run, given, parent, explore)
+        recipe, progress = start.recipe, start.progress
+        _require_memory(start)
+        limits = _limits(recipe, progress, steps, minutes, began, in_all)
+        seed = int(
+            np.random.default_rng([recipe.run.seed, progress.step]).integers(*TRAINING_SEEDS)
         )
-        learner = _learner(in_force, progress.step, saved)
-
-        deadline = None if minutes is None else began + 60 * minutes
-        limits = _limits(settings, progress, steps, deadline)
-        watcher = watch(learner, settings) if watch else None
-        publish = None
-        if tensorboard:
-            from flappy.learn.board import board_writer
-
-            publish = board_writer(models / "tensorboard" / run.name)
-        coach = Coach(run, learner, settings, progress, rows, limits, began, watcher, publish)
-        with signals.handled(coach.stop):
-            coach.train()
-            if coach.signal is None and rows:
-                plots.plot_curves([run.metrics_path], run.curve_path)
-        if coach.signal is not None:
-            note(f"stopped at step {progress.step:,}; the same command goes on from there")
-            raise signals.Stopped(coach.signal)
+        # The games come first, so that any fault of theirs is found before TensorFlow loads.
+        with backend.seeded(seed % 2**32):
+            batch = Batch(recipe.task, start.spaces, recipe.run.games, seed)
+        with batch, backend.on_device(device), backend.seeded(seed % 2**32):
+            note(f"training on the {device.upper()}")
+            algorithm = build(start, batch, explore)
+            if start.checkpoint:
+                _restore_state(run, start, algorithm, seed)
+            log = Log(run, progress, recipe.run.eval_every)
+            if tensorboard:
+                log.listeners.append(board_writer(models / "tensorboard" / run.name))
+            hooks = Callbacks(callbacks, algorithm.policy.net, lambda: not go_on or go_on(log.rows))
+            trainer = Trainer(run, recipe, algorithm, log, progress, limits, began, hooks)
+            with _window(algorithm) if render else nullcontext() as watcher:
+                _supervise(trainer, device, watcher)
+        if log.rows and not run.pending_metrics_path.exists():
+            plots.plot_curves([run.metrics_path], run.curve_path)
         best = run.best()
+    history = {column: [row[column] for row in log.rows] for column in metrics.COLUMNS}
+    path = best.path if best else None
     return Trained(
-        run.name, progress.step, best.path if best else None, run.metrics_path, coach.evaluation
+        run.name, progress.step, path, run.metrics_path, trainer.evaluation, recipe, history
     )
 
 
-def _starting_point(
-    run: Run, given: Mapping[str, Any], seed_model: Saved | None, explore: bool
-) -> Saved | None:
-    saved = run.newest()
-    for problem in run.damage:
-        note(f"{problem}; leaving it as it is")
-    if saved and seed_model and not _descends(saved, seed_model):
-        raise FlappyError(f"{run.name} has already begun; to start from --model, add --run NAME")
-    if saved:
-        note(f"resuming {run.name} from {saved.path}, step {saved.checkpoint.progress.step:,}")
-        return saved
-    saved = seed_model or (choice.shipped(given) if explore else None)
-    if explore and not saved:
-        raise FlappyError(f"there is no run {run.name} in {run.models} to explore from")
-    if saved:
-        # A run of its own, whose checkpoints compete only with each other.
-        saved.checkpoint.progress.run_id = _origin(saved) + uuid.uuid4().hex
-    note(f"starting {run.name} from {saved.path if saved else 'nothing'}")
-    return saved
+def build(start: Start, batch: Batch, explore: bool = False) -> Algorithm:
+    """A new learner, or the one in the start's checkpoint."""
+    recipe, checkpoint, learning = start.recipe, start.checkpoint, start.recipe.learning
+    if explore and hasattr(learning, "epsilon"):  # for this call alone: the schedule is saved
+        learning = dataclasses.replace(learning, epsilon=learning.final_epsilon)
+    network = recipes.network_for(recipe.run, checkpoint.architecture if checkpoint else None)
+    algorithm = recipe.algorithm(learning, recipe.run, batch, network, start.progress.step)
+    if checkpoint:
+        restore(algorithm.variables(), checkpoint.arrays)
+        algorithm.reward_scale.size = start.progress.reward_scale
+    return algorithm
 
 
-def _origin(parent: Saved) -> str:
-    """How the id of every run that begins from this checkpoint starts."""
-    progress = parent.checkpoint.progress
-    return f"{progress.run_id}@{progress.step}/"
+def _restore_state(run: Run, start: Start, algorithm: Algorithm, seed: int) -> None:
+    assert start.checkpoint
+    stored = state.read(run.state_path, start.checkpoint) if start.keeps_state else None
+    games_restored = stored is not None and algorithm.batch.restore(stored["batch"])
+    if stored:
+        algorithm.restore(stored["algorithm"], games_restored)
+    if stored and not games_restored:
+        algorithm.batch.reset(seed)
+    if not games_restored:
+        why = "the environment cannot go back to them" if stored else "they were not saved"
+        note(f"the games in progress begin again, as {why}")
 
 
-def _descends(saved: Saved, parent: Saved) -> bool:
-    return saved.checkpoint.progress.run_id.startswith(_origin(parent))
+def _supervise(trainer: Trainer, device: str, watcher: Watcher | None) -> None:
+    """Train on another thread, so that this one can draw, and hear an interrupt at any moment."""
+
+    def work() -> None:
+        with backend.on_device(device):
+            trainer.train()
+
+    pool = ThreadPoolExecutor(1)
+    training = pool.submit(work)
+    pool.shutdown(wait=False)
+    interruption, patience_ends = None, math.inf
+    while not training.done():
+        try:
+            if time.monotonic() > patience_ends and trainer.abandon():
+                break  # it is still compiling
+            if watcher and not trainer.stopping and not watcher(trainer.progress.running_reward):
+                trainer.stop()
+            wait([training], timeout=0.01 if watcher else 0.1)
+        except BaseException as error:  # a second interrupt must not cut the saving short
+            interruption = interruption or error
+            patience_ends = min(patience_ends, time.monotonic() + PATIENCE_SECONDS)
+            trainer.stop()
+    if training.done():
+        training.result()
+    if interruption:
+        saved = trainer.run.newest()
+        step = saved.checkpoint.progress.step if saved else 0
+        note(f"stopped at step {step:,}; the same command goes on from there")
+        raise interruption
 
 
-def _settings_and_progress(
-    saved: Saved | None, given: Mapping[str, Any]
-) -> tuple[Settings, Progress]:
-    if not saved:
-        return settings_module.resolve(given), Progress(uuid.uuid4().hex)
-    choice.require_consent_to_import(saved, given)
-    settings, changes = settings_module.resume(saved.checkpoint.settings, given)
-    for change in changes:
-        note(change)
-    return settings, saved.checkpoint.progress
+def _window(algorithm: Algorithm) -> AbstractContextManager[Watcher]:
+    from flappy.viz.flock import TrainingWindow
 
-
-def _metrics_up_to(run: Run, step: int) -> list[metrics.Row]:
-    """The rows that the checkpoint knows of. Later ones describe work that was lost."""
-    if not run.metrics_path.exists():
-        return []
-    return [row for row in metrics.read(run.metrics_path) if float(row["step"] or 0) <= step]
+    return closing(TrainingWindow(algorithm.batch, algorithm.policy, algorithm.run.render_after))
 
 
 def _limits(
-    settings: Settings, progress: Progress, steps: int | None, deadline: float | None
+    recipe: Recipe,
+    progress: Progress,
+    steps: int | None,
+    minutes: float | None,
+    began: float,
+    in_all: bool,
 ) -> Limits:
-    if steps or deadline:
-        return Limits(step=progress.step + (steps or math.inf), deadline=deadline or math.inf)
-    episodes = settings.total_episodes or math.inf
-    if progress.step < settings.total_steps and progress.episodes < episodes:
-        return Limits(settings.total_steps, episodes)
+    step, seconds = (0, progress.seconds) if in_all else (progress.step, 0)
+    if steps or minutes:
+        deadline = began + 60 * (minutes or math.inf) - seconds
+        return Limits(step + (steps or math.inf), deadline=deadline)
+    total, episodes = recipe.run.total_steps, recipe.run.total_episodes or math.inf
+    if progress.step < total and progress.episodes < episodes:
+        return Limits(total, episodes)
+    if in_all:
+        return Limits(progress.step)
     note("this run has had its full length; training it as long again")
-    return Limits(progress.step + settings.total_steps, progress.episodes + episodes)
+    return Limits(progress.step + total, progress.episodes + episodes)
 
 
-def _learner(settings: Settings, step: int, saved: Saved | None) -> "Learner":
-    """Make the games first: whatever is wrong with them is found before TensorFlow loads."""
-    seed = int(np.random.default_rng([settings.seed, step]).integers(*TRAINING_SEEDS))
-    arena = Arena(settings, settings.games, seed)
-    _require_memory(settings, arena)
-    if saved:
-        choice.require_same_spaces(saved, arena)
-
-    from flappy.learn.algorithms import build
-
-    return build(settings, arena, step, saved.checkpoint.arrays if saved else None)
-
-
-def _require_memory(s: Settings, arena: Arena) -> None:
-    state = arena.states[0]
-    if s.algo == "dqn":
-        needs = {
-            "--replay": s.replay * (state[0].nbytes + 16),
-            "--batch and --updates": 2 * s.updates * s.batch * state.nbytes,
-        }
-    elif s.algo == "ppo":
-        needs = {"--games and --horizon": 3 * s.games * s.horizon * state.nbytes}
-    else:
-        longest = 40 * (s.max_score + 1) if s.env in FLAPPY_ENVS else MAX_EPISODE_STEPS
-        needs = {"--games and --max-score": 3 * s.games * longest * state.nbytes}
-    total = psutil.virtual_memory().total
-    if sum(needs.values()) > 0.8 * total:
+def _require_memory(start: Start) -> None:
+    recipe = start.recipe
+    needs = recipe.learning.memory_needs(recipe.run, recipe.task, start.spaces)
+    needed, total = sum(needs.values()), machine.memory_bytes()
+    if needs and needed + machine.TENSORFLOW_BYTES > total:
         raise FlappyError(
-            f"{max(needs, key=needs.__getitem__)} would need {sum(needs.values()) / 1e9:,.1f} GB"
-            f" of memory, and this machine has {total / 1e9:,.1f} GB"
+            f"{max(needs, key=needs.__getitem__)} would need {needed / 1e9:,.1f} GB of memory"
+            f" besides TensorFlow's own, and there is {total / 1e9:,.1f} GB in all"
         )

@@ -1,0 +1,153 @@
+"""Any Gymnasium environment as a task."""
+
+import inspect
+import warnings
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from flappy import references
+from flappy.errors import FlappyError, require_extra
+from flappy.settings import RunSettings, Settings, setting
+from flappy.tasks.descriptions import Space, leaves
+from flappy.tasks.gym_environments import Copies, Native, blaming, first_of
+from flappy.tasks.observations import has_pictures
+from flappy.tasks.task import Environments, Spaces, Task
+
+MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
+
+
+@dataclass(frozen=True)
+class GymSettings(Settings):
+    env_kwargs: dict[str, Any] = setting(  # noqa: RUF009
+        {}, "arguments for the environment, such as size=7 name=x", binds="run"
+    )
+    # Only runs stored with `crash` may have it.
+    reward: str = setting("game", "", choices=("game", "crash"), binds="run")
+
+
+class GymTask(Task):
+    Settings = GymSettings
+
+    @classmethod
+    def claims(cls, env: str) -> bool:
+        return True
+
+    @classmethod
+    def name_for(cls, values: Any) -> str:
+        return str(values["env"]).removeprefix("__main__:").replace("<lambda>", "env")
+
+    def probe(self) -> tuple[Space, Space, bool]:
+        return self._probed[:3]
+
+    def presets(self, network: str | None) -> list[str]:
+        return ["pictures" if has_pictures(self.probe()[0]) else "vectors"]
+
+    def longest_episode(self) -> int:
+        return self._probed[3] or MAX_EPISODE_STEPS
+
+    def without_effect(self, run: RunSettings, algorithm: object) -> dict[str, str]:
+        unused = {}
+        if self.settings.reward == "crash":
+            unused["reward"] = f"only Gloamdeep is known to end in failure; {self.env} may not"
+        if not has_pictures(self.probe()[0]):
+            unused |= dict.fromkeys(("frame_height", "frame_width"), f"{self.env} has no pictures")
+        return unused
+
+    def about(self) -> dict[str, Any]:
+        kwargs = self.settings.env_kwargs
+        return super().about() | ({"env_kwargs": kwargs} if kwargs else {})
+
+    def can_draw(self) -> bool:
+        return has_pictures(self.probe()[0]) or self._renders
+
+    def make(self, games: int, spaces: Spaces, draws: bool = False) -> Environments:
+        if draws and not (spaces.observations.size or self._renders):
+            raise FlappyError(f"{self.env} cannot draw itself")
+        about = self.env, spaces, games, self.settings.reward == "crash"
+        if not (draws and self._renders) and (vector := self._native(games)):
+            return Native(*about, vector, self.longest_episode())
+        return Copies(*about, lambda: self._single(draws), self.longest_episode())
+
+    @cached_property
+    def _source(self) -> Any:
+        """The environment's registration, or the function that makes it."""
+        module_name, _, name = self.env.rpartition(":")
+        if name in gymnasium.registry and not isinstance(self.env, references.Reference):
+            return gymnasium.registry[name]  # there is nothing left to import
+        references.require_consent(self.env, "--env")
+        if function := getattr(self.env, "target", None):
+            if not callable(function):
+                raise FlappyError("env must be an id or a function that makes an environment")
+            return function
+        module = references.import_module(module_name) if module_name else None
+        if name.startswith("MinAtar/") and name not in gymnasium.registry:
+            require_extra("minatar", "minatar", name)
+            references.imported("minatar.gym:register_envs")()
+        if name not in gymnasium.registry and callable(function := getattr(module, name, None)):
+            return function
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return gymnasium.envs.registration._find_spec(name)
+        except gymnasium.error.Error as error:
+            raise FlappyError(f"cannot make the environment {self.env}: {error}") from None
+
+    @cached_property
+    def _probed(self) -> tuple[Space, Space, bool, int | None]:
+        if not callable(self._source) and self._source.entry_point is None:
+            vector = self._native(1)
+            if vector is None:
+                raise FlappyError(f"{self.env} must reset ended games on their next step")
+            env: Any = vector
+            spaces = vector.single_observation_space, vector.single_action_space
+            limit = self._source.max_episode_steps
+        else:
+            env = self._single()
+            spaces = getattr(env, "observation_space", None), getattr(env, "action_space", None)
+            limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+        with closing(env), blaming(self.env):
+            if None in spaces:
+                raise FlappyError("it must set observation_space and action_space")
+            list(leaves(spaces[0]))
+            return *spaces, "action_mask" in first_of(env, seed=0)[1], limit
+
+    def _single(self, draws: bool = False) -> Any:
+        source, kwargs = self._source, dict(self.settings.env_kwargs)
+        with blaming(self.env, making=True), warnings.catch_warnings(action="ignore"):
+            if callable(source):
+                if draws and "render_mode" in inspect.signature(source).parameters:
+                    kwargs["render_mode"] = "rgb_array"
+                env = source(**kwargs)
+                if isinstance(env, VectorEnv) or not hasattr(env, "step"):
+                    raise FlappyError(f"it returned {type(env).__name__}, not one environment")
+                return env
+            if draws and self._renders:
+                kwargs["render_mode"] = "rgb_array"
+            # Gymnasium's checker only warns, at length. Faults are named as they occur.
+            return gymnasium.make(source, disable_env_checker=True, **kwargs)
+
+    @cached_property
+    def _renders(self) -> bool:
+        if callable(self._source):
+            with closing(self._single(draws=True)) as env:
+                return getattr(env, "render_mode", None) == "rgb_array"
+        if self._source.entry_point is None:
+            return False
+        with closing(self._single()) as env:
+            return "rgb_array" in env.metadata.get("render_modes", ())
+
+    def _native(self, games: int) -> Any:
+        """The environment's own vector form, if it has one that plays the same game."""
+        source, kwargs = self._source, self.settings.env_kwargs
+        if callable(source) or source.vector_entry_point is None or source.additional_wrappers:
+            return None
+        with blaming(self.env, making=True):
+            vector = gymnasium.make_vec(source, games, "vector_entry_point", **kwargs)
+        if vector.metadata.get("autoreset_mode") in (AutoresetMode.NEXT_STEP, None):
+            return vector
+        vector.close()
+        return None
