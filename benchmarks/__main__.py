@@ -13,7 +13,7 @@ BENCHMARKS = {
     "default": learning.default,
     "levels": learning.levels,
     "general": learning.general,
-    "shipped": learning.shipped,
+    "state": learning.state,
     "ablation": learning.ablation,
     "peer": learning.peer,
     "pong": other_games.pong,
@@ -43,8 +43,8 @@ def main() -> None:
             folder.mkdir(parents=True)
             bench = Bench(folder, options.seeds, options.peer_python, ROOT, options.earlier)
             figures = json.dumps(BENCHMARKS[name](bench), indent=1)
-            (RESULTS / f"{name}.json").write_text(figures + "\n")
             print(name, figures, flush=True)
+            (RESULTS / f"{name}.json").write_text(figures + "\n")
 
 
 if __name__ == "__main__":

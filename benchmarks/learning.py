@@ -1,6 +1,6 @@
 """How good a Gloamdeep agent gets, and how soon."""
 
-from benchmarks.harness import Bench, Figures, in_pairs, seconds_to
+from benchmarks.harness import Bench, Figures, seconds_to
 from flappy.game import LEVELS
 
 SCORE = "--episodes 128 --max-score 60"
@@ -33,15 +33,12 @@ def levels(bench: Bench) -> Figures:
 
 def general(bench: Bench) -> Figures:
     return _with_times(
-        bench, bench.train_and_score({"run": "--network general --minutes 3"}, SCORE)
+        bench, bench.train_and_score({"run": "--network general --minutes 1"}, SCORE)
     )
 
 
-def shipped(bench: Bench) -> Figures:
-    envs = "flappy", "flappy-state"
-    figures = {f"{env}, cost": bench.run("eval", "--env", env, "--exact") for env in envs[:1]}
-    exact = in_pairs(lambda env: bench.score("--env", env, "--exact"), envs)
-    return figures | dict(zip(envs, exact, strict=True))
+def state(bench: Bench) -> Figures:
+    return bench.train_and_score({"run": "--env flappy-state"}, "--exact")
 
 
 def ablation(bench: Bench) -> Figures:

@@ -66,7 +66,7 @@ def tools(bench: Bench) -> Figures:
         "--help": statistics.median(_seconds(bench, "--help") for _ in range(5)),
         "plot, 20 runs": _seconds(bench, "plot", "runs"),
     }
-    for line in ("record a.mp4 --seconds 20", "export a.onnx", "eval --episodes 1 --max-score 1"):
+    for line in ("record a.mp4 --seconds 20", "eval --exact", "eval --episodes 1 --max-score 1"):
         figures[line] = bench.run(*line.split())
     figures["the same eval, earlier"] = bench.before().run(
         "eval", "--episodes", 1, "--max-score", 1

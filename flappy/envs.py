@@ -19,7 +19,7 @@ from flappy.game.features import FEATURES, features
 if TYPE_CHECKING:
     from flappy.game.screen import Screen
 
-Observe = Literal["pixels", "packed", "state"]
+Observe = Literal["pixels", "state"]
 Array = NDArray[Any]
 
 MAX_SCORE = 1000
@@ -38,8 +38,6 @@ class _Observer:
         self.space: spaces.Space[Array]
         if observe == "state":
             self.space = spaces.Box(-15, 15, (FEATURES,), np.float32)
-        elif observe == "packed":
-            self.space = spaces.Box(0, 255, (frames.HISTORY, *frames.PACKED_SHAPE), np.uint8)
         elif observe == "pixels":
             self.space = spaces.Box(0, 255, (height, width, channels * frames.HISTORY), np.uint8)
         else:
@@ -98,7 +96,7 @@ class _Observer:
             merged = cv2.merge([frame.reshape(games, -1) for frame in self._history])
             return merged.reshape(games, *self.space.shape or ())
         packed = np.concatenate(self._history, axis=1).reshape(games, -1, *frames.PACKED_SHAPE)
-        return packed if self._observe == "packed" else frames.unpack(packed).transpose(0, 2, 3, 1)
+        return frames.unpack(packed).transpose(0, 2, 3, 1)
 
     def picture(self, index: int) -> sprites.Image:
         from flappy.game import scene

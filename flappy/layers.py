@@ -40,7 +40,8 @@ class Standardise(Layer):  # type: ignore[misc]
 
     def call(self, x: Tensor) -> Tensor:
         if self.measured:
-            return ops.clip((x - self.mean) / self.deviation, -self.CLIP, self.CLIP)
+            deviation = ops.maximum(self.deviation, 1e-30)  # 0 until a number has varied
+            return ops.clip((x - self.mean) / deviation, -self.CLIP, self.CLIP)
         if max(x.shape[1:3]) <= SMALL_SIDE:
             x = x * np.resize([self.FADED] * (self.history - 1) + [1], x.shape[-1]).astype(
                 "float32"
@@ -56,11 +57,8 @@ class Standardise(Layer):  # type: ignore[misc]
         shift = batch.mean(axis=0) - mean
         variance = (1 - share) * (deviation**2 + share * shift**2) + share * batch.var(axis=0)
         moves = np.array(self.measured or True)
-        variance = variance if self.measured else variance.mean()
-        # A number that has not varied yet has no scale to go by, bar its own size.
-        unknown = np.abs(mean + share * shift).clip(1) if self.measured else 1
-        found = np.where(variance > 0, np.sqrt(variance), unknown)
-        self.deviation.assign(np.where(moves, found, deviation))
+        variance = variance if self.measured else variance.mean() or 1
+        self.deviation.assign(np.where(moves, np.sqrt(variance), deviation))
         self.mean.assign(mean + moves * share * shift)
 
 
@@ -91,7 +89,10 @@ class WithDeviation(Layer):  # type: ignore[misc]
         self.log_deviation = self.add_weight((input_shape[-1],), keras.initializers.Constant(-0.5))
 
     def call(self, means: Tensor) -> Tensor:
-        return ops.concatenate([means, ops.zeros_like(means) + self.log_deviation], axis=1)
+        # Any narrower, and one update would carry the mean past all that was tried. And an entropy
+        # bonus would widen an action that has no effect until it overflowed.
+        bounded = ops.clip(self.log_deviation, -2.5, 3.0)
+        return ops.concatenate([means, ops.zeros_like(means) + bounded], axis=1)
 
 
 @registered

@@ -11,6 +11,7 @@ from flappy.game import Game, exact
 from flappy.game.camera import Camera
 from flappy.game.chain import Chain
 from flappy.game.pilot import Situation, pilot
+from flappy.game.replay import level_of_course
 
 
 def numbers(game):
@@ -65,7 +66,7 @@ def test_weak_agents_die_as_often_as_in_play(preferences, history, gap):
     error = scores.std() / math.sqrt(len(scores))
     assert analysis.gates_per_death == pytest.approx(scores.mean(), abs=4 * error)
     assert (analysis.immortal, analysis.death_chance) == (False, 1)
-    replay = Game(1, 0, gap, exact.level_of_course(analysis.fatal_course))
+    replay = Game(1, 0, gap, level_of_course(analysis.fatal_course))
     assert play_from_start(replay, preferences, history, 5000)[1] == lengths.min()
 
 
@@ -92,16 +93,12 @@ def test_an_agent_that_never_pulses_has_19_states_on_each_of_64_courses():
     assert (analysis.states, analysis.gates_per_death, analysis.closest_call) == (19 * 64, 0, 0.75)
     assert len(analysis.fatal_course) == 2
     assert heard[-1] == (19 * 64, 19 * 64)
-    snapshot, frames = analysis.fatal_moments(100, most=5)
-    assert (snapshot["hero.age"].tolist(), frames.shape) == ([0] * 5, (5, 4, 6))
 
 
 def test_the_perfect_pilot_is_immortal():
     analysis = exact.analyse(numbers, 1, perfect, tolerance=0.5)
     assert (analysis.immortal, analysis.gates_per_death) == (True, None)
     assert (analysis.fatal_course, analysis.death_chance, analysis.closest_call) == (None, 0, 1)
-    snapshot, frames = analysis.fatal_moments(30, most=10)
-    assert (len(snapshot["seeds"]), frames.shape) == (0, (0, 1, 6))
 
 
 @cache
@@ -124,22 +121,14 @@ def mistaken(by):
     return preferences
 
 
-def test_one_planted_mistake_is_found_replayed_and_offered_for_practice():
+def test_one_planted_mistake_is_found_and_replayed():
     preferences = mistaken(by=1)
     analysis = exact.analyse(numbers, 1, preferences)
     assert not analysis.immortal
     assert 64 < analysis.gates_per_death < math.inf  # it takes two given gaps at the least
-    course = analysis.fatal_course
-    games = Game(1, exact.seed_of_course(course)), Game(1, 5, level=exact.level_of_course(course))
-    by_seed, by_level = (play_from_start(game, preferences, 1, 500)[1][0] for game in games)
-    assert by_seed == by_level > 0
-
-    for frames_before in (1, 40, 150):
-        snapshot, frames = analysis.fatal_moments(frames_before, most=20, seed=3)
-        game = Game(len(frames))
-        game.restore(snapshot)
-        assert len(frames) and (frames[:, -1] == numbers(game)).all()
-        assert (play(game, preferences, frames, 200)[1] == frames_before).all()
+    replays = (Game(1, seed, level=level_of_course(analysis.fatal_course)) for seed in (5, 6))
+    first, second = (play_from_start(game, preferences, 1, 500)[1][0] for game in replays)
+    assert first == second > 0
 
 
 def test_a_near_tie_that_could_kill_spoils_the_proof():
@@ -161,12 +150,11 @@ def test_where_it_does_not_apply(options, cause):
         exact.analyse(**{"observe": numbers, "history": 1, "preferences": never} | options)
 
 
-def test_a_course_has_a_seed_only_if_it_is_short_and_possible():
-    game = Game(1, exact.seed_of_course([170, 100]))
+def test_a_possible_course_can_be_played():
+    game = Game(level=level_of_course([170, 100]))
     assert game.pipes.y[0, 1:].tolist() == [170, 100]
-    assert exact.seed_of_course([100] * 12) is None
     with pytest.raises(FlappyError, match="gap tops"):
-        exact.level_of_course([105])
+        level_of_course([105])
 
 
 def chain_of(targets):

@@ -58,6 +58,7 @@ BAD = [
     ("record clip.avi", ".webm"),
     ("record clip.gif --seconds 21", "at most 20"),
     ("plot", "models"),
+    ("plot --level tide", "no run 'flappy-tide-dqn'"),
     ("sweep --vary n_stp=1,2", "did you mean n_step"),
     ("sweep --vary gamma=0.9,7", "--gamma"),
     ("sweep --vary gamma", "NAME=A,B"),

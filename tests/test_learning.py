@@ -39,6 +39,17 @@ def test_net_0_is_the_classic_net():
     assert net.inputs[0].shape == (None, 80, 80, 4)
 
 
+def test_a_number_that_was_constant_at_first_is_still_seen_on_its_own_scale():
+    from flappy.layers import Standardise
+
+    layer = Standardise([True])
+    layer.build((None, 1))
+    layer.observe(np.full((4, 1), 1e5), share=1)
+    assert layer(floats([1e5])).numpy() == 0
+    layer.observe(1e5 + floats([-2], [2]), share=0.25)
+    assert layer(floats([1e5 + 1])).numpy() == pytest.approx(1)
+
+
 def test_standardising_in_parts_equals_doing_it_at_once():
     from flappy.layers import Standardise
 

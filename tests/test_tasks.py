@@ -142,6 +142,12 @@ def test_a_continuous_action_is_learned_in_its_own_units_beside_an_unbounded_one
     assert best_of(16_000, "ppo", **aim) > -4
 
 
+def test_an_unbounded_action_stays_learned_however_long_it_trains():
+    aim = {"does": spaces.Box(-HUGE, HUGE, (1,)), "judge": lambda a, coin: -abs(float(a[0]) - coin)}
+    trained = flappy.train(env=partial(Coin, **aim), games=16, total_steps=50_000)
+    assert trained.evaluation.mean > -0.05
+
+
 @pytest.mark.parametrize("algo", ["dqn", "ppo", "reinforce"])
 def test_masks_are_honoured_in_training_and_after(algo):
     trained = flappy.train(env="Chores-v0", algo=algo, steps=5000, games=16, eval_every=10**6)
@@ -175,6 +181,8 @@ FAULTS = {
     "must be one number": "def step(self, a): return self.toss(), [1, 2], False, False, {}",
     "is not in Box": "def toss(self): return [1, 2]",
     "ZeroDivisionError: division by zero (faulty.py, line 3)": "def step(self, a): 1 / 0",
+    "has fractions": "def __init__(s): super().__init__(1, 1, 0, BYTES, lambda *_: EYE / 2)",
+    "has the value 9": "def __init__(s): super().__init__(1, 1, 0, BYTES, lambda *_: EYE * 9)",
     "Text": "def __init__(self): super().__init__(sees=gymnasium.spaces.Text(3))",
     "Dict actions": "def __init__(self): super().__init__(does=gymnasium.spaces.Dict())",
 }
@@ -184,6 +192,7 @@ FAULTS = {
 def test_an_environments_fault_gets_one_line(cause, refused):
     Path("faulty.py").write_text(
         f"import gymnasium, toys\nclass Faulty(toys.Coin):\n    {FAULTS[cause]}\n"
+        "import numpy; EYE, BYTES = numpy.eye(8), gymnasium.spaces.Box(0, 1, (8, 8), 'uint8')\n"
         "gymnasium.registry.pop('Faulty-v0', None)\n"
         "gymnasium.register('Faulty-v0', Faulty, max_episode_steps=9)"
     )

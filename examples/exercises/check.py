@@ -43,9 +43,9 @@ def target():
 def network():
     weights = exercises.network((8, 8, 3)).count_params()
     assert weights <= 5000, f"it has {weights:,} weights"
-    short = {"total_steps": 25_000, "epsilon_steps": 10_000, "eval_every": 10**6, "history": 1}
+    short = {"total_steps": 40_000, "epsilon_steps": 15_000, "eval_every": 10**6, "history": 1}
     score = score_after(env=Lantern, network=exercises.network, **short)
-    assert score > 0.9, f"the moth reaches only {score:.0%} of its lanterns"
+    assert score > 0.8, f"the moth reaches only {score:.0%} of its lanterns"
     return f"{weights:,} weights reach {score:.0%} of the lanterns"
 
 

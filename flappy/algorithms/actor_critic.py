@@ -66,7 +66,7 @@ class ActorCritic(Algorithm):
         self.critic: Model = (
             models.critic_model(self.spaces, network, run.standardise) if critic else None
         )
-        self._nets = [self.actor, self.critic] if critic else [self.actor]
+        self._nets: list[Model] = [self.actor, self.critic] if critic else [self.actor]
         self._return_scale = keras.Variable([0.0, 1.0], trainable=False)  # mean and deviation
         self._critic_outputs = compiled(lambda states: self.critic(states)[:, 0])
         self._optimizers = {net: keras.optimizers.Adam() for net in self._nets}

@@ -16,7 +16,7 @@ from flappy.settings import RunSettings, setting
 from flappy.tasks.batch import Batch
 from flappy.tasks.task import Spaces
 
-ROLLOUT_BYTES = 400_000_000  # of states; episodes that need more are learned in parts
+ROLLOUT_BYTES = 200_000_000  # of states; episodes that need more are learned in parts
 
 
 @dataclass(frozen=True)

@@ -170,6 +170,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         default="curves.png",
     )
     add("--x", choices=("frames", "seconds"), default="frames", help="the horizontal axis")
+    _add_settings(modes["plot"], ["level"])
     add("--title", metavar="TEXT", help="a heading for the figure")
     add("--size", metavar=("W", "H"), nargs=2, type=float, help="in inches (default: 9 4.5)")
     add("--y", metavar="METRIC", help="a column of the metrics (default: the evaluation)")

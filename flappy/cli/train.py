@@ -12,6 +12,7 @@ from flappy.errors import note
 from flappy.inputs import option
 from flappy.runs import names, training
 from flappy.runs.selection import MODELS
+from flappy.settings import RunSettings
 
 
 def run(options: Namespace) -> None:
@@ -39,7 +40,7 @@ def run(options: Namespace) -> None:
 
 def _print_next_commands(trained: training.Trained, options: Namespace) -> None:
     words = [_word("--models", str(options.models))] if options.models else []
-    if trained.run != names.default_name({}, options.models or MODELS):
+    if trained.run != names.default_name({"algo": RunSettings.algo}, MODELS):
         words.append(_word("--run", trained.run))
     # A checkpoint never imports anything by itself, so the user's code is named again.
     recipe = trained.recipe

@@ -13,7 +13,7 @@ only drawn again, and a state takes a few bytes whatever the camera.
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -24,14 +24,10 @@ from flappy.errors import FlappyError
 from flappy.game import rules
 from flappy.game.batch import Bools, Ints
 from flappy.game.chain import START, UNREACHED, Chain
-from flappy.game.game import Game, Snapshot
-from flappy.game.replay import keys_of_courses, level_of_course, seed_of_course
+from flappy.game.game import Game
 from flappy.game.spires import CURRENT, NEXT, PASSED
 
-__all__ = ["Analysis", "analyse", "level_of_course", "seed_of_course"]
-
 MAX_STATES = 6_000_000
-MAX_FRAMES_BEFORE = 150  # five gates; each more makes a matching course eight times rarer
 BATCH = 2048  # the most states that an agent is asked about at once
 
 Frames = NDArray[Any]
@@ -58,20 +54,6 @@ class Analysis:
     states: int
     closest_call: float  # the least difference between the two preferences
     fatal_course: list[int] | None  # the gap tops that it meets in its shortest life
-    _lives: "_Lives" = field(repr=False, compare=False)
-
-    def fatal_moments(
-        self, frames_before: int, most: int, seed: int = 0
-    ) -> tuple[Snapshot, Frames]:
-        """Games and frame histories from `frames_before` frames before up to `most` deaths.
-
-        Restored into a `Game`, each meets the gaps that killed it, and then those of `seed`.
-        """
-        if not 1 <= frames_before <= MAX_FRAMES_BEFORE:
-            raise FlappyError(
-                f"a fatal moment is 1 to {MAX_FRAMES_BEFORE} frames before, not {frames_before}"
-            )
-        return self._lives.moments(frames_before, most, seed)
 
 
 def analyse(
@@ -101,7 +83,6 @@ def analyse(
         if progress:
             progress(search.done, search.found)
     chain = Chain(*map(np.concatenate, zip(*search.moves, strict=True)))
-    lives = _Lives(world, search.rows, chain)
     fate = chain.fate()
     return Analysis(
         immortal=not search.crashed,
@@ -109,8 +90,7 @@ def analyse(
         death_chance=fate.death_chance,
         states=search.found,
         closest_call=search.closest_call,
-        fatal_course=lives.shortest_course(),
-        _lives=lives,
+        fatal_course=_shortest_fatal_course(search.rows, chain),
     )
 
 
@@ -122,14 +102,11 @@ class _World:
         self.gap = gap
         self._spare = lru_cache(8)(partial(Game, gap=gap))  # by size; building one takes a while
 
-    def game(self, situations: Ints, seed: int) -> Game:
-        return _put(Game(len(situations), seed, self.gap), situations)
-
     def beginnings(self) -> Ints:
         game = Game(len(_TOPS) ** 2, gap=self.gap)
         game.pipes.y[:, CURRENT:] = list(itertools.product(_TOPS, repeat=2))
         situations = _situations(game, slice(None))
-        later = self.game(situations, seed=game.games)
+        later = _put(Game(game.games, game.games, self.gap), situations)
         later.hero.age[:] = later.score[:] = np.arange(game.games)
         if not np.array_equal(self.frames(situations), self.observe(later)):
             raise FlappyError(
@@ -234,55 +211,14 @@ class _Search:
         return numbers
 
 
-class _Lives:
-    """The shortest life that leads to each of the agent's deaths."""
-
-    def __init__(self, world: _World, rows: Ints, chain: Chain) -> None:
-        self._world = world
-        self._rows = rows
-        self._chain = chain
-        self._arrivals = chain.arrivals()
-
-    def shortest_course(self) -> list[int] | None:
-        if (death := self._arrivals[START]) == UNREACHED:
-            return None
-        return self._course(self._moves_before(death))
-
-    def moments(self, frames_before: int, most: int, seed: int) -> tuple[Snapshot, Frames]:
-        chain = self._chain
-        reached = self._arrivals[chain.sources] != UNREACHED
-        deaths = np.random.default_rng(seed).permutation(
-            np.flatnonzero((chain.targets == START) & reached)
-        )
-        pasts: dict[int, list[int]] = {}  # by the moment's state, which several deaths may share
-        courses = {}
-        for death in deaths:
-            if len(pasts) >= most:
-                break
-            life = self._moves_before(death)
-            past = life[: max(len(life) - frames_before + 1, 1)]
-            state = int(chain.targets[past[-1]])
-            pasts[state], courses[state] = past, self._course(life)
-        # With no deaths, any state shows what shape the empty arrays have.
-        rows = self._rows[list(pasts) or [1]]
-        game = self._world.game(rows[:, -1], seed)
-        if pasts:
-            numbers = [len(self._course(past)) for past in pasts.values()]
-            coming = [course[n:] for course, n in zip(courses.values(), numbers, strict=True)]
-            game.keys[:] = keys_of_courses([n + 1 for n in numbers], coming, seed)
-            game.pipes.number[:] = numbers
-            game.hero.age[:] = [len(past) - 1 for past in pasts.values()]
-            game.score[:] = [chain.gates[past].sum() for past in pasts.values()]
-        return game.snapshot(np.arange(len(pasts))), self._world.frames(rows)[: len(pasts)]
-
-    def _moves_before(self, move: int) -> list[int]:
-        moves = []
-        while (state := self._chain.sources[move]) != START:
-            moves.append(move := int(self._arrivals[state]))
-        return moves[::-1]
-
-    def _course(self, moves: list[int]) -> list[int]:
-        digits = _digits(self._rows[self._chain.targets[moves], -1])
-        xs, tops = digits[:, 2:5], _TOPS[digits[:, 5:]]
-        spawns = np.flatnonzero(np.diff(xs[:, NEXT]) > 0) + 1
-        return [int(top) for top in (*tops[0, CURRENT:], *tops[spawns, NEXT])]
+def _shortest_fatal_course(rows: Ints, chain: Chain) -> list[int] | None:
+    """The gap tops that the agent meets in its shortest life."""
+    arrivals, moves = chain.arrivals(), []
+    if (move := arrivals[START]) == UNREACHED:
+        return None
+    while (state := chain.sources[move]) != START:
+        moves.append(move := arrivals[state])
+    digits = _digits(rows[chain.targets[moves[::-1]], -1])
+    xs, tops = digits[:, 2:5], _TOPS[digits[:, 5:]]
+    spawns = np.flatnonzero(np.diff(xs[:, NEXT]) > 0) + 1
+    return [int(top) for top in (*tops[0, CURRENT:], *tops[spawns, NEXT])]

@@ -1,6 +1,7 @@
 """What a run is called unless `--run` names it, and which run some options mean."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,11 @@ def _names(values: Mapping[str, Any]) -> Iterator[str]:
 
 def _usual_algo(values: Mapping[str, Any], models: Path) -> str:
     """It depends on what the environment shows, and an earlier run knows how to make that."""
-    existing = run_names(models)
-    earlier = (Run(models, name).newest() for name in _names(values) if name in existing)
-    if saved := next(earlier, None):
-        values = {**saved.checkpoint.settings, **values}
-    return default_algo(make_task(values).presets(None), values.get("preset") == "classic")
+    existing, saved = run_names(models), None
+    with suppress(FlappyError):  # if that run is the one meant, its damage is reported later
+        earlier = (Run(models, name).newest() for name in _names(values) if name in existing)
+        saved = next(earlier, None)
+    presets = make_task((saved.checkpoint.settings if saved else {}) | dict(values)).presets(None)
+    if saved and presets == ["pictures"] and not saved.checkpoint.spaces.observations.size:
+        presets = ["vectors"]  # format 1 read small pictures as vectors
+    return default_algo(presets, values.get("preset") == "classic")

@@ -34,7 +34,7 @@ def write(path: Path, checkpoint: Checkpoint, state: State) -> None:
         return {_ARRAY: [value.dtype.str, value.shape]}
 
     lines = _stamp(checkpoint) + json.dumps(state, default=listed).encode() + b"\n"
-    compressor = zstandard.ZstdCompressor(level=-1, write_checksum=True, threads=2)
+    compressor = zstandard.ZstdCompressor(level=-10, write_checksum=True, threads=2)
     # The checksum finds a file that a power cut has spoiled, so it need not wait for the disk.
     with replacing(path, sync=False) as partial, zstandard.open(partial, "wb", compressor) as file:
         file.write(lines)

@@ -181,6 +181,11 @@ class Copies(_GymEnvironments):
         for array, part in zip(self._arrays, leaves(space, observation), strict=True):
             if np.size(part) != array[0].size or (array.ndim > 2 and np.ndim(part) < 2):
                 raise FlappyError(f"an observation of shape {np.shape(part)} is not in {space}")
+            whole = array.dtype.kind != "f" and np.asarray(part).dtype.kind == "f"
+            if whole and np.mod(part, 1).any():
+                raise FlappyError(
+                    f"an observation has fractions, but its space holds {array.dtype}"
+                )
         self._seeds[game], self._taken[game] = seed, []
         self._see(game, observation, info)
 

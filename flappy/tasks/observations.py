@@ -196,6 +196,10 @@ class Observations:
         gain = byte_gain(leaf)
         batch = batch.astype(np.uint8 if gain else np.float32, copy=False)
         if gain and gain > 1:
+            if batch.max() > 255 // gain:
+                raise FlappyError(
+                    f"a picture has the value {batch.max()}, outside its space {leaf}"
+                )
             batch = batch * np.uint8(gain)
         if batch.shape[1:3] != self.size:
             batch = _resized(batch, *self.size)
