@@ -28,6 +28,12 @@ def asks_to_close(event: pygame.event.Event) -> bool:
     return escape or event.type == pygame.QUIT
 
 
+def _window() -> pygame.Surface:
+    window = pygame.display.get_surface()
+    assert window
+    return window
+
+
 class Screen:
     def __init__(self, title: str = "Gloamdeep") -> None:
         require_display()
@@ -46,7 +52,7 @@ class Screen:
         """Show `picture` as large as fits, keeping its proportions."""
         if picture.get_size() != self._picture_size:
             self._reshape(picture)
-        window = pygame.display.get_surface()
+        window = _window()
         place = picture.get_rect().fit(window.get_rect())
         if place.size != picture.get_size():
             picture = pygame.transform.smoothscale(picture, place.size)
@@ -65,6 +71,6 @@ class Screen:
         """Fit the window to a picture of a new size, at the zoom the user has chosen."""
         zoom = 1.0
         if self._picture_size:
-            zoom = pygame.display.get_surface().get_height() / self._picture_size[1]
+            zoom = _window().get_height() / self._picture_size[1]
         width, height = self._picture_size = picture.get_size()
         pygame.display.set_mode((round(width * zoom), round(height * zoom)), pygame.RESIZABLE)
