@@ -83,21 +83,30 @@ def _written(model: Model, path: Path) -> Runner:
     signature = [tf.TensorSpec(x.shape, x.dtype, x.name) for x in model.inputs]
 
     @tf.function(input_signature=signature, autograph=False)  # type: ignore[untyped-decorator]
-    def act(*arrays: Any) -> dict[str, Any]:
-        actions, values = model(list(arrays) if arrays[1:] else arrays[0])
-        return {"actions": actions, "values": values}
-
-    if path.suffix == ".onnx":
-        import onnxruntime
-        import tf2onnx
-
-        path.write_bytes(tf2onnx.convert.from_function(act, signature, 17)[0].SerializeToString())
-        session = onnxruntime.InferenceSession(path.read_bytes())
-        return lambda arrays: list(session.run(None, dict(zip(names, arrays, strict=True))))
+    def act(*arrays: Any) -> Any:
+        return model(list(arrays) if arrays[1:] else arrays[0])
 
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     frozen = convert_variables_to_constants_v2(act.get_concrete_function())
+    if path.suffix == ".onnx":
+        import onnxruntime
+        import tf2onnx
+
+        inputs, outputs = ([x.name for x in side] for side in (frozen.inputs, frozen.outputs))
+        converted, _ = tf2onnx.convert.from_graph_def(
+            frozen.graph.as_graph_def(),
+            input_names=inputs,
+            output_names=outputs,
+            opset=17,
+            tensors_to_rename=dict(
+                zip(inputs + outputs, [*names, "actions", "values"], strict=True)
+            ),
+        )
+        path.write_bytes(converted.SerializeToString())
+        session = onnxruntime.InferenceSession(path.read_bytes())
+        return lambda arrays: list(session.run(None, dict(zip(names, arrays, strict=True))))
+
     path.write_bytes(tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert())
     interpreter = tf.lite.Interpreter(model_content=path.read_bytes())
 
