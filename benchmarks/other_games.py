@@ -11,7 +11,7 @@ def pong(bench: Bench) -> Figures:
 
 
 def minatar(bench: Bench) -> Figures:
-    cases = {game: f"--env MinAtar/{game}-v1 --minutes 2" for game in MINATAR}
+    cases = {game: f"--env MinAtar/{game}-v1 --minutes 1" for game in MINATAR}
     return bench.train_and_score(cases, "--episodes 50")
 
 

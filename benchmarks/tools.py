@@ -35,7 +35,7 @@ def desktop(bench: Bench) -> Figures:
 
 
 def _window_rates() -> Figures:
-    from flappy.viz.stage import AgentStage
+    from flappy.viz.view import AgentView
     from flappy.viz.window import Window
 
     class Timed(Window):
@@ -46,7 +46,7 @@ def _window_rates() -> Figures:
     agent, figures = selection.agent({"level": "abyss"}, PRETRAINED), {}
     for overlay in (False, True):
         stamps: list[float] = []
-        Timed(AgentStage(*agent.playing), overlay).run()
+        Timed(AgentView(*agent.playing), overlay).run()
         figures[f"fps_overlay_{overlay}".lower()] = round(1 / float(np.diff(stamps[10:]).mean()), 1)
     began = time.monotonic()
     flappy.record("a.mp4", PRETRAINED / "pixels.h5", seconds=20)

@@ -99,11 +99,11 @@ def record(
 ) -> "Clip":
     """What `flappy record` does. A notebook shows the result inline."""
     from flappy.viz import recording
-    from flappy.viz.stage import AgentStage
+    from flappy.viz.view import AgentView
 
     recording.check(Path(out), seconds)
-    with closing(AgentStage(*_agent(model, **options).playing)) as stage:
-        return recording.record(stage, out, seconds, overlay)
+    with closing(AgentView(*_agent(model, **options).playing)) as view:
+        return recording.record(view, out, seconds, overlay)
 
 
 def export(out: AnyPath, model: AnyPath | None = None, **options: Any) -> "Exported":

@@ -90,10 +90,10 @@ def test_another_environment_is_recorded_at_its_own_rate_without_sound():
 
 
 def test_a_gif_of_the_game_keeps_its_dark_shades_and_its_lights():
-    stage = Lamp()
-    stage.picture = lambda overlay: scene.paint(Game(level="abyss"))
-    (picture,) = pictures_of(recording.record(stage, "a.gif", 0.01))
-    error = np.abs(picture.astype(int) - scene.to_array(stage.picture(False)))
+    view = Lamp()
+    view.picture = lambda overlay: scene.paint(Game(level="abyss"))
+    (picture,) = pictures_of(recording.record(view, "a.gif", 0.01))
+    error = np.abs(picture.astype(int) - scene.to_array(view.picture(False)))
     assert error.mean() < 2 and error.max() < 50
 
 

@@ -1,4 +1,4 @@
-"""The overlay, the stages, and what training leaves to look at."""
+"""The overlay, the views, and what training leaves to look at."""
 
 from pathlib import Path
 

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from toys import MIXED, Coin, stripe
 
 import flappy
+from flappy.tasks import make_task
 from flappy.tasks.actions import Actions
 from flappy.tasks.descriptions import described, rebuilt
 from flappy.tasks.observations import Observations, stack
@@ -261,3 +262,9 @@ def test_other_peoples_games_need_only_their_extra(env, module, state, refused, 
     with batch_of(2, env=env) as batch:
         batch.step(np.zeros(2, int))
         assert batch.states.shape[1 : 1 + len(state)] == state
+
+
+def test_only_the_evaluations_during_training_cut_an_atari_game_short():
+    task = make_task({"env": "ALE/Pong-v5"})
+    played = task, task.for_scoring(), task.for_testing(None)
+    assert [each.longest_episode() for each in played] == [27_000, 3000, 27_000]

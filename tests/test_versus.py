@@ -1,10 +1,10 @@
-"""A person's stage, alone and against the ghost."""
+"""A person's view, alone and against the ghost."""
 
 import numpy as np
 
 from flappy.game.pilot import pilot
 from flappy.recipe import resolve
-from flappy.viz.stage import PersonStage
+from flappy.viz.view import PersonView
 
 
 class Rival:
@@ -21,21 +21,21 @@ class Rival:
 
 def race(person, ghost):
     rival = Rival(ghost)
-    stage = PersonStage(resolve({}).task, 4, rival)
-    rival.game = stage.ghost.game
-    sounds, verdicts = stage.advance(True), []
+    view = PersonView(resolve({}).task, 4, rival)
+    rival.game = view.ghost.game
+    sounds, verdicts = view.advance(True), []
     for _ in range(220):
-        game = stage.game
+        game = view.game
         swims = not game.crashed[0] and game.score[0] < person
-        sounds += stage.advance(bool(swims and pilot().act(game)[0]))
-        verdicts.append(stage.verdict)
-    stage.picture(overlay=False)
-    return stage, sounds, list(dict.fromkeys(verdicts))
+        sounds += view.advance(bool(swims and pilot().act(game)[0]))
+        verdicts.append(view.verdict)
+    view.picture(overlay=False)
+    return view, sounds, list(dict.fromkeys(verdicts))
 
 
 def test_the_ghost_swims_on_and_wins():
-    stage, sounds, verdicts = race(person=1, ghost=99)
-    assert (stage.game.score[0], stage.ghost.game.score[0]) == (1, 5)
+    view, sounds, verdicts = race(person=1, ghost=99)
+    assert (view.game.score[0], view.ghost.game.score[0]) == (1, 5)
     assert verdicts == [None, "the ghost wins"]
     assert [sound for sound in sounds if sound != "pulse"] == ["gate", "crash"]
 
@@ -46,15 +46,15 @@ def test_a_person_can_win_or_draw():
 
 
 def test_both_start_the_next_course_together():
-    stage = race(person=0, ghost=99)[0]
-    first = stage.game.keys.copy()
-    stage.advance(True)
-    np.testing.assert_equal(stage.game.snapshot(), stage.ghost.game.snapshot())
-    assert stage.game.keys != first
+    view = race(person=0, ghost=99)[0]
+    first = view.game.keys.copy()
+    view.advance(True)
+    np.testing.assert_equal(view.game.snapshot(), view.ghost.game.snapshot())
+    assert view.game.keys != first
 
 
 def test_a_pickup_has_its_sound():
-    stage = PersonStage(resolve({"level": "spores"}).task, 0)
-    spores = stage.game.elements[1]
+    view = PersonView(resolve({"level": "spores"}).task, 0)
+    spores = view.game.elements[1]
     spores.x[0, 1], spores.y[0, 1] = 70, 235
-    assert stage.advance(True) == ["pulse", "pickup"]
+    assert view.advance(True) == ["pulse", "pickup"]

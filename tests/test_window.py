@@ -14,7 +14,7 @@ from PIL import ImageGrab
 
 from flappy.recipe import resolve
 from flappy.runs.run import Run
-from flappy.viz.stage import PersonStage
+from flappy.viz.view import PersonView
 from flappy.viz.window import Window
 
 
@@ -30,20 +30,20 @@ def test_with_no_display_it_says_so(words, launch, no_display):
 
 def test_keys_pulse_pause_step_and_change_speed(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    stage = PersonStage(resolve({}).task, seed=0)
-    window = Window(stage)
+    view = PersonView(resolve({}).task, seed=0)
+    window = Window(view)
 
     def frames_after(*keys):
-        before = stage.game.hero.age[0]
+        before = view.game.hero.age[0]
         for key in keys:
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
         assert window.frame()
-        return stage.game.hero.age[0] - before
+        return view.game.hero.age[0] - before
 
     assert frames_after() == 0  # it waits for the first pulse
-    assert (frames_after(pygame.K_SPACE), stage.game.hero.speed[0]) == (1, -9)
-    assert (frames_after(), stage.game.hero.speed[0]) == (1, -8)
-    assert (frames_after(pygame.K_UP), stage.game.hero.speed[0]) == (1, -9)
+    assert (frames_after(pygame.K_SPACE), view.game.hero.speed[0]) == (1, -9)
+    assert (frames_after(), view.game.hero.speed[0]) == (1, -8)
+    assert (frames_after(pygame.K_UP), view.game.hero.speed[0]) == (1, -9)
     assert frames_after(pygame.K_p) == 0
     assert (frames_after(pygame.K_n), frames_after()) == (1, 0)
     assert frames_after(pygame.K_p, pygame.K_EQUALS, pygame.K_EQUALS) == 4

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from flappy.cli.common import chosen_agent, set_course
 from flappy.game.screen import require_display
-from flappy.viz.stage import AgentStage
+from flappy.viz.view import AgentView
 from flappy.viz.window import Window
 
 
@@ -13,5 +13,5 @@ def run(options: Namespace) -> None:
     require_display()
     agent = chosen_agent(options)
     set_course(agent.task, options.course)
-    with closing(AgentStage(*agent.playing)) as stage:
-        Window(stage, options.overlay).run()
+    with closing(AgentView(*agent.playing)) as view:
+        Window(view, options.overlay).run()

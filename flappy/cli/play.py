@@ -7,7 +7,7 @@ from flappy.cli.common import chosen_agent, set_course
 from flappy.game.screen import require_display
 from flappy.runs import selection
 from flappy.tasks.gloamdeep import gloamdeep
-from flappy.viz.stage import PersonStage
+from flappy.viz.view import PersonView
 from flappy.viz.window import Window
 
 
@@ -18,4 +18,4 @@ def run(options: Namespace) -> None:
     task = gloamdeep(rival.task if rival else selection.task_for(given), "play")
     set_course(task, options.course)
     seed = given.get("seed", random.getrandbits(32))
-    Window(PersonStage(task, seed, rival.policy if rival else None), options.overlay).run()
+    Window(PersonView(task, seed, rival.policy if rival else None), options.overlay).run()

@@ -7,7 +7,7 @@ from contextlib import closing
 from flappy.cli.common import chosen_agent, set_course
 from flappy.inputs import checked_argument
 from flappy.viz import recording
-from flappy.viz.stage import AgentStage
+from flappy.viz.view import AgentView
 
 
 def run(options: Namespace) -> None:
@@ -17,6 +17,6 @@ def run(options: Namespace) -> None:
     recording.check(options.out, seconds)
     agent = chosen_agent(options)
     set_course(agent.task, options.course)
-    with closing(AgentStage(*agent.playing)) as stage:
-        clip = recording.record(stage, options.out, seconds, options.overlay)
+    with closing(AgentView(*agent.playing)) as view:
+        clip = recording.record(view, options.out, seconds, options.overlay)
     print(f"wrote {options.out} ({clip.frames:,} frames)")

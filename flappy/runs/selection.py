@@ -43,7 +43,7 @@ class Agent:
 
     @property
     def playing(self) -> tuple[Task, Spaces, int, Player, Policy | None]:
-        """What a stage needs to show it."""
+        """What a view needs to show it."""
         return self.task, self.spaces, self.seed, self.player, self.policy
 
     def evaluate(

@@ -1,8 +1,9 @@
 """The Arcade Learning Environment, through its own vector form and standard preprocessing."""
 
+import copy
 from contextlib import closing
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -16,15 +17,29 @@ from flappy.tasks.gym_environments import Native, blaming
 from flappy.tasks.task import Environments, Spaces
 
 MAX_EPISODE_STEPS = 27_000  # half an hour, the usual limit
+VALIDATION_STEPS = 3_000  # a greedy agent can rally for ever, and training must not wait for that
 # Frames are stacked as for any task, and scores are the game's own. The rest is ALE's default:
 # 84 x 84 grey, the brighter of the last two of every four frames, and up to 30 waits at the start.
 PREPROCESSING = {"stack_num": 1, "reward_clipping": False}
 
 
 class AtariTask(GymTask):
+    _limit = MAX_EPISODE_STEPS
+
     @classmethod
     def claims(cls, env: str) -> bool:
         return env.removeprefix("ale_py:").startswith("ALE/")
+
+    def longest_episode(self) -> int:
+        return self._limit
+
+    def for_scoring(self, max_score: int | None = None) -> Self:
+        capped = copy.copy(super().for_scoring(max_score))
+        capped._limit = VALIDATION_STEPS
+        return capped
+
+    def for_testing(self, max_score: int | None) -> Self:
+        return super().for_scoring(max_score)
 
     def make(self, games: int, spaces: Spaces, draws: bool = False) -> Environments:
         about = self.env, spaces, games, self.settings.reward == "crash"

@@ -29,7 +29,7 @@ def tune_of(game: Game) -> str:
 
 
 def sounds_of(events: Iterable[str], game: Game) -> list[str]:
-    """The sounds for what a stage says has just happened."""
+    """The sounds for what a view says has just happened."""
     chime = CHIMES[(int(game.score[0]) - 1) % len(CHIMES)]
     return [chime if event == "gate" else event for event in events]
 

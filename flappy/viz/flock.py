@@ -12,7 +12,7 @@ from flappy.game.screen import Screen, asks_to_close
 from flappy.game.spires import CURRENT
 from flappy.policy import Policy
 from flappy.tasks.batch import Batch
-from flappy.viz.stage import AgentStage
+from flappy.viz.view import AgentView
 
 TIME_SHARE = 0.1  # the most that drawing may take from training
 _FLOCK_AHEAD = 30  # how far ahead of the leader the middle of the flock is drawn
@@ -50,7 +50,7 @@ class TrainingWindow:
         # The games move on while they are drawn, so a copy is drawn instead.
         self._copy = copy.deepcopy(self._game)
         own = batch.task, batch.spaces, 0, policy.play, policy
-        self._stage = None if self._game else AgentStage(*own)
+        self._view = None if self._game else AgentView(*own)
         self._screen: Screen | None = None
         self._due = 0.0
 
@@ -62,9 +62,9 @@ class TrainingWindow:
         self._screen = self._screen or Screen("Gloamdeep: learning")
         if any(map(asks_to_close, self._screen.events())):
             return False
-        if self._stage:
-            self._stage.advance()
-            self._screen.show(self._stage.picture(overlay=False))
+        if self._view:
+            self._view.advance()
+            self._screen.show(self._view.picture(overlay=False))
         elif self._game and self._copy:
             self._copy.restore(self._game.snapshot())
             self._screen.show(paint_flock(self._copy))
@@ -75,5 +75,5 @@ class TrainingWindow:
     def close(self) -> None:
         if self._screen:
             self._screen.close()
-        if self._stage:
-            self._stage.close()
+        if self._view:
+            self._view.close()

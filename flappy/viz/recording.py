@@ -1,4 +1,4 @@
-"""Clips of a stage, written without a display."""
+"""Clips of a view, written without a display."""
 
 import base64
 import os
@@ -19,7 +19,7 @@ from flappy.errors import FlappyError
 from flappy.files import replacing
 from flappy.game import Game, scene
 from flappy.viz import audio
-from flappy.viz.stage import Stage
+from flappy.viz.view import View
 
 MAX_GIF_SECONDS = 20  # a GIF is put together in memory; a video goes to disk frame by frame
 _PALETTE_SAMPLES = 8  # pictures
@@ -89,24 +89,22 @@ def check(out: Path, seconds: float) -> None:
                 )
 
 
-def record(
-    stage: Stage, out: str | os.PathLike[str], seconds: float, overlay: bool = False
-) -> Clip:
-    """Play `stage` for `seconds` into a GIF, or into an MP4 or WebM with the game's sound."""
+def record(view: View, out: str | os.PathLike[str], seconds: float, overlay: bool = False) -> Clip:
+    """Play `view` for `seconds` into a GIF, or into an MP4 or WebM with the game's sound."""
     path = Path(out)
     check(path, seconds)
-    count = max(round(seconds * stage.fps), 1)
+    count = max(round(seconds * view.fps), 1)
     write = _write_gif if path.suffix.lower() == ".gif" else _write_video
     with replacing(path) as partial:
-        write(stage, partial, count, overlay)
+        write(view, partial, count, overlay)
     return Clip(path, count)
 
 
-def _write_gif(stage: Stage, path: Path, count: int, overlay: bool) -> None:
+def _write_gif(view: View, path: Path, count: int, overlay: bool) -> None:
     pictures = []
     for _ in range(count):
-        pictures.append(scene.to_array(stage.picture(overlay)))
-        stage.advance()
+        pictures.append(scene.to_array(view.picture(overlay)))
+        view.advance()
     # One palette for the whole clip keeps still things still, and the file small.
     palette = _palette(np.vstack(pictures[:: max(count // _PALETTE_SAMPLES, 1)]))
     first, *rest = (
@@ -114,7 +112,7 @@ def _write_gif(stage: Stage, path: Path, count: int, overlay: bool) -> None:
         for picture in pictures
     )
     # GIF counts in hundredths of a second, so 30 fps is 30, 40, 30, ... milliseconds.
-    durations = np.diff(np.round(np.arange(count + 1) * 100 / stage.fps)).clip(2) * 10
+    durations = np.diff(np.round(np.arange(count + 1) * 100 / view.fps)).clip(2) * 10
     first.save(path, save_all=True, append_images=rest, duration=durations.tolist(), loop=0)
 
 
@@ -133,10 +131,10 @@ def _palette(samples: NDArray[np.uint8]) -> Image.Image:
     return palette
 
 
-def _write_video(stage: Stage, path: Path, count: int, overlay: bool) -> None:
+def _write_video(view: View, path: Path, count: int, overlay: bool) -> None:
     form = _VIDEO_FORMATS[path.suffix.lower()]
-    fps = Fraction(stage.fps).limit_denominator(1001)
-    width, height = (side // 2 * 2 for side in stage.picture(overlay).get_size())  # 4:2:0 is even
+    fps = Fraction(view.fps).limit_denominator(1001)
+    width, height = (side // 2 * 2 for side in view.picture(overlay).get_size())  # 4:2:0 is even
     # An absolute path, or FFmpeg would take the "a:" of "a:b.mp4" for a protocol.
     with av.open(str(path.resolve()), "w", container_options=form.file_options) as file:
         video = file.add_stream(form.video_codec, fps, form.video_options)
@@ -147,14 +145,14 @@ def _write_video(stage: Stage, path: Path, count: int, overlay: bool) -> None:
         # Name the conversion from RGB, or each player guesses and the colours shift.
         encoder.colorspace = Colorspace.ITU601
         encoder.color_range = ColorRange.MPEG
-        sound = _Sound(file, form, stage.game, count / fps) if stage.game else None
+        sound = _Sound(file, form, view.game, count / fps) if view.game else None
         for index in range(count):
-            picture = scene.to_array(stage.picture(overlay))[:height, :width]
+            picture = scene.to_array(view.picture(overlay))[:height, :width]
             file.mux(video.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
-            events = stage.advance()
-            if sound and stage.game:
+            events = view.advance()
+            if sound and view.game:
                 file.mux(sound.encode_until((index + 1) / fps))
-                sound.track.play(events, stage.game)  # from the next picture on, which shows them
+                sound.track.play(events, view.game)  # from the next picture on, which shows them
         file.mux(video.encode(None))
         if sound:
             file.mux(sound.stream.encode(None))

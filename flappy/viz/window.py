@@ -6,7 +6,7 @@ from flappy.game import scene
 from flappy.game.screen import Screen, asks_to_close
 from flappy.quiet import quietly
 from flappy.viz.audio import Speaker
-from flappy.viz.stage import Stage
+from flappy.viz.view import View
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _SPEED_KEYS = {
@@ -17,8 +17,8 @@ _FOOTER_HEIGHT = 54
 
 
 class Window:
-    def __init__(self, stage: Stage, overlay: bool = False) -> None:
-        self.stage = stage
+    def __init__(self, view: View, overlay: bool = False) -> None:
+        self.view = view
         self.overlay = overlay
         self.paused = False
         self._speed_index = SPEEDS.index(1)
@@ -26,17 +26,17 @@ class Window:
         self._due = 0.0  # frames owed
         self._screen = Screen()
         with quietly():  # ALSA complains at length when there is no audio device
-            self.speaker = Speaker(stage.game)
+            self.speaker = Speaker(view.game)
 
     @property
     def speed(self) -> float:
         return SPEEDS[self._speed_index]
 
     def run(self) -> None:
-        """Show the stage until the window is closed."""
+        """Show the view until the window is closed."""
         try:
             while self.frame():
-                self._screen.wait(self.stage.fps)
+                self._screen.wait(self.view.fps)
         finally:
             self.speaker.close()
             self._screen.close()
@@ -50,11 +50,11 @@ class Window:
         self._due += 0 if self.paused else self.speed
         while self._due >= 1:
             self._due -= 1
-            events = self.stage.advance(self._pulse)
+            events = self.view.advance(self._pulse)
             if self.speed <= 2:  # any faster, the sounds run together
-                self.speaker.play(events, self.stage.game)
+                self.speaker.play(events, self.view.game)
             self._pulse = False
-        self._screen.show(self._with_footer(self.stage.picture(self.overlay)))
+        self._screen.show(self._with_footer(self.view.picture(self.overlay)))
         return True
 
     def _answer(self, event: pygame.event.Event) -> None:
@@ -81,7 +81,7 @@ class Window:
         whole.blit(picture, (0, 0))
         state = "paused" if self.paused else f"speed x{self.speed:g}, {self._screen.fps:.0f} fps"
         lines = (
-            "   ".join(filter(None, [self.stage.keys, state])),
+            "   ".join(filter(None, [self.view.keys, state])),
             "P: pause   N: one frame   + and -: speed",
             f"O: overlay   M: {'sound' if self.speaker.muted else 'mute'}   Esc: quit",
         )

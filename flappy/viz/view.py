@@ -17,7 +17,7 @@ _LEAST_SIDE = 400  # a smaller picture is enlarged
 _DEAF_FRAMES = 10  # how long after a crash a pulse is ignored
 
 
-class Stage(Protocol):
+class View(Protocol):
     fps: float
     keys: str  # the controls it adds to the window's own
 
@@ -42,7 +42,7 @@ def _sounds(pulsed: bool, before: tuple[int, int], game: Game) -> list[str]:
     return [name for name, did in happened.items() if did]
 
 
-class AgentStage:
+class AgentView:
     """One game after another. Close it when done."""
 
     keys = ""
@@ -105,7 +105,7 @@ class Ghost:
         self.batch.reset()
 
 
-class PersonStage:
+class PersonView:
     """A person's game. With a rival, the agent's ghost swims the same course beside them."""
 
     fps: float = rules.FPS
