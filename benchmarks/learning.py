@@ -43,9 +43,7 @@ def state(bench: Bench) -> Figures:
 
 def ablation(bench: Bench) -> Figures:
     """The lab's, as its page has it."""
-    cases = {
-        loss: f"--env flappy-state --steps 200000 --loss {loss}" for loss in ("log", "squared")
-    }
+    cases = {f"gamma={g}": f"--env flappy-state --steps 250000 --gamma {g}" for g in (0.3, 0.99)}
     return bench.train_and_score(cases, SCORE, at_once=2)
 
 
