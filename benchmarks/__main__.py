@@ -11,11 +11,11 @@ from benchmarks.harness import RESULTS, ROOT, Bench
 
 BENCHMARKS = {
     "default": learning.default,
-    "levels": learning.levels,
+    "pickups": learning.pickups,
     "general": learning.general,
-    "state": learning.state,
+    "gradients": learning.gradients,
     "ablation": learning.ablation,
-    "peer": learning.peer,
+    "peer": other_games.peer,
     "pong": other_games.pong,
     "minatar": other_games.minatar,
     "control": other_games.control,

@@ -1,8 +1,9 @@
 """Games and tasks that are not ours, with default settings."""
 
-from benchmarks.harness import Bench, Figures
+from benchmarks.harness import Bench, Figures, seconds_to
 
 MINATAR = "Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"
+PEER_SECONDS = 120
 
 
 def pong(bench: Bench) -> Figures:
@@ -11,8 +12,8 @@ def pong(bench: Bench) -> Figures:
 
 
 def minatar(bench: Bench) -> Figures:
-    cases = {game: f"--env MinAtar/{game}-v1 --minutes 1" for game in MINATAR}
-    return bench.train_and_score(cases, "--episodes 50")
+    cases = {game: f"--env MinAtar/{game}-v1 --minutes 3" for game in MINATAR}
+    return bench.train_and_score(cases, "--episodes 50", at_once=2)
 
 
 def control(bench: Bench) -> Figures:
@@ -23,3 +24,15 @@ def control(bench: Bench) -> Figures:
     cases |= {f"{env}-dqn": f"--env {env} --algo dqn" for env in ("MountainCar-v0", "Taxi-v4")}
     cases |= {f"{env}-ppo": f"--env {env}" for env in ("Acrobot-v1", "Pendulum-v1", "Taxi-v4")}
     return bench.train_and_score(cases, "--episodes 200", at_once=2)
+
+
+def peer(bench: Bench) -> Figures:
+    """Stable-Baselines3, with both cores. On pictures it is cut short."""
+    figures = {}
+    for seed in bench.seeds:
+        for task in ("threshold", "pong", "cartpole"):
+            figures[f"{task}-seed{seed}"] = bench.call("peers", task, seed, PEER_SECONDS, peer=True)
+        bench.run("train", "--env", "CartPole-v1", "--seed", seed, "--run", f"ours{seed}")
+        log = bench.folder / "models" / f"ours{seed}.csv"
+        figures[f"cartpole-seed{seed}"]["our_seconds"] = seconds_to(log, 475)
+    return figures

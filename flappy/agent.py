@@ -58,7 +58,7 @@ class Memory:
             "actions": np.zeros(self.capacity, np.int32),
             "rewards": np.zeros(self.capacity, np.float32),
             "masks": np.zeros((self.capacity, mask_size), bool),
-            "strayed": np.zeros(self.capacity, bool),  # no return is summed past this action
+            "strayed": np.zeros(self.capacity, bool),  # the action was not the best known
             "terminal": np.zeros(self.capacity, bool),
             "ended": np.zeros(self.capacity, bool),  # by termination or by a time limit
             "last": np.zeros(self.capacity, bool),  # the frame after that
@@ -136,15 +136,23 @@ class Memory:
         slots = (numbers - lags * self.games) % self.capacity
         return stack(list(self._rows["frames"].take(slots, axis=0)))
 
-    def transitions(self, numbers: Array, n_step: int, gamma: float) -> Transitions:
-        """The n-step transitions from these frames, cut short where an episode ends or strays."""
-        rows, ahead = self._rows, np.arange(n_step)
+    def transitions(
+        self, numbers: Array, n_step: int, gamma: float, cut: bool = True, hindsight: int = 0
+    ) -> Transitions:
+        """The n-step transitions from these frames, to an episode's end at most.
+
+        If `cut`, they also end before an action that strayed. But where a termination follows
+        within `hindsight` frames, and no such action, they go all the way to it.
+        """
+        rows, ahead = self._rows, np.arange(max(n_step, hindsight))
         slots = (numbers[:, None] + ahead * self.games) % self.capacity
-        stops = rows["ended"][slots]
-        stops[:, :-1] |= rows["strayed"][slots[:, 1:]]
-        steps = np.where(stops.any(axis=1), stops.argmax(axis=1) + 1, n_step)
-        rewards = (rows["rewards"][slots] * gamma**ahead * (ahead < steps[:, None])).sum(axis=1)
-        died = rows["terminal"][slots[np.arange(len(slots)), steps - 1]]
+        to_end = _steps_until(rows["ended"][slots])
+        to_stray = _steps_until(rows["strayed"][slots[:, 1:]])
+        fatal = rows["terminal"][(numbers + (to_end - 1) * self.games) % self.capacity]
+        steps = np.minimum(to_end, np.minimum(to_stray, n_step) if cut else n_step)
+        steps = np.where(fatal & (to_end <= np.minimum(to_stray, hindsight)), to_end, steps)
+        rewards = (rows["rewards"][slots] * (ahead < steps[:, None])) @ gamma**ahead
+        died = fatal & (steps == to_end)
         later = numbers + steps * self.games
         return Transitions(
             self.states(numbers),
@@ -168,10 +176,15 @@ class Memory:
         return slice(number % self.capacity, number % self.capacity + self.games)
 
 
+def _steps_until(flags: Array) -> Array:
+    """For each row, the place of its first flag, from 1; without one, the place after its last."""
+    return np.asarray(np.column_stack([flags, np.ones(len(flags), bool)]).argmax(axis=1) + 1)
+
+
 class QLearner(Protocol):
     """What `GameMemory` needs of the algorithm."""
 
-    settings: Any  # replay, horizon, updates, batch, n_step, cut_returns, gamma and death_focus
+    settings: Any  # DQN's
 
     def best_actions(self, batch: Batch) -> Array: ...
 
@@ -212,12 +225,13 @@ class GameMemory(Memory):
             best = learner.best_actions(batch)
             actions = learner.explore(best)
             rewards, died, cut = batch.step(actions)
-            strayed = self.settings.cut_returns & (actions != best)
+            strayed = actions != best
             self.memory_append(frames, actions, learner.paid(rewards), died, cut, masks, strayed)
 
     def batch_data(self, numbers: Array) -> Examples:
         """A batch for the net, with its targets, from the frames with these numbers."""
-        transitions = self.transitions(numbers, self.settings.n_step, self.settings.gamma)
+        s = self.settings
+        transitions = self.transitions(numbers, s.n_step, s.gamma, s.cut_returns, s.hindsight)
         one_hot = transitions.actions[:, None] == np.arange(self.batch.spaces.actions.outputs)
         targets = self.learner.targets(transitions)
         return (transitions.states, one_hot.astype(np.float32)), targets[:, None]
@@ -228,6 +242,8 @@ class GameMemory(Memory):
         While `fit` learns from one round's batches, a second thread plays and prepares the next's.
         What it does is settled before it starts, so timing cannot change the result.
         """
+        while self.count <= self.games * (self.settings.reach + 1):
+            self.play()
         with ThreadPoolExecutor(1) as player:
             while True:
                 self.finish_round()
@@ -278,5 +294,5 @@ class GameMemory(Memory):
 
     def _draw(self) -> list[Array]:
         s, spare = self.settings, self.games * self.settings.horizon
-        numbers = self.sample(s.updates * s.batch, s.n_step, self._random, s.death_focus, spare)
+        numbers = self.sample(s.updates * s.batch, s.reach, self._random, s.death_focus, spare)
         return np.split(numbers, s.updates)

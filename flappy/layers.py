@@ -96,6 +96,31 @@ class WithDeviation(Layer):  # type: ignore[misc]
 
 
 @registered
+class DenseOnChanges(Layer):  # type: ignore[misc]
+    """A dense ReLU layer that reads each pixel as its newest value and its changes before that.
+
+    What moves then stands out from the start. The subtraction is folded into the small kernel,
+    where it costs nothing.
+    """
+
+    def __init__(self, units: int, history: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.history = history
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight((input_shape[-1], self.units), "glorot_uniform")
+        self.bias = self.add_weight((self.units,), "zeros")
+        self.changes = np.eye(self.history, k=-1, dtype="f") - np.eye(self.history, dtype="f")
+        self.changes[-1, -1] = 1
+
+    def call(self, x: Tensor) -> Tensor:
+        by_pixel = ops.reshape(self.kernel, (-1, self.history, self.units))
+        kernel = ops.reshape(ops.matmul(self.changes, by_pixel), (-1, self.units))
+        return ops.relu(ops.matmul(x, kernel) + self.bias)
+
+
+@registered
 class AddPosition(Layer):  # type: ignore[misc]
     """Adds a learned multiple of its row and column to each feature, so that pooling keeps them."""
 

@@ -7,6 +7,8 @@ import psutil
 TENSORFLOW_BYTES = 800_000_000  # what a process needs before it stores any play
 _MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
+process_is_ours = False  # set by the command line
+
 
 def cores() -> int:
     import joblib  # it heeds CPU affinity and container quotas

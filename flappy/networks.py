@@ -12,7 +12,7 @@ from keras import layers, ops
 
 from flappy.backend import Model, Tensor
 from flappy.errors import FlappyError
-from flappy.layers import SMALL_SIDE, AddPosition, Sine, Strips
+from flappy.layers import SMALL_SIDE, AddPosition, DenseOnChanges, Sine, Strips
 from flappy.models import q_model
 from flappy.tasks.actions import Actions
 from flappy.tasks.observations import Observations
@@ -21,7 +21,7 @@ from flappy.tasks.task import Spaces
 Shape = tuple[int, ...]
 
 
-def general(shape: Shape, width: int = 128) -> Model:
+def general(shape: Shape, width: int = 128, history: int = 1) -> Model:
     """For any picture: convolutions that suit its size, then two dense layers."""
     if len(shape) != 3:
         raise FlappyError("the general network needs pictures; try --network mlp")
@@ -29,7 +29,8 @@ def general(shape: Shape, width: int = 128) -> Model:
     if max(shape[:2]) <= SMALL_SIDE:
         x = _find_anywhere(picture, filters=32)
     else:
-        x = layers.Flatten()(_convolve(_convolve(picture, filters=16, size=4), filters=32, size=2))
+        x = DenseOnChanges(16, history)(_patches(picture, size=4))
+        x = layers.Flatten()(layers.Dense(32, "relu")(_patches(x, size=2)))
     return keras.Model(picture, _two_dense(x, width))
 
 
@@ -104,15 +105,14 @@ def get_net(net_version: int = 1) -> Model:
     return q_model(spaces, classic, standardise=False)
 
 
-def _convolve(x: Tensor, filters: int, size: int) -> Tensor:
-    """`Conv2D(filters, size, strides=size)`, as a dense layer on patches, which is faster."""
+def _patches(x: Tensor, size: int) -> Tensor:
+    """A dense layer on these is `Conv2D(filters, size, strides=size)`, and faster."""
     _, rows, columns, channels = x.shape
     if rows % size or columns % size:
         x = layers.ZeroPadding2D(((0, -rows % size), (0, -columns % size)))(x)
     rows, columns = math.ceil(rows / size), math.ceil(columns / size)
     x = layers.Reshape((rows, size, columns, size * channels))(x)
-    patches = layers.Reshape((rows, columns, -1))(layers.Permute((1, 3, 2, 4))(x))
-    return layers.Dense(filters, "relu")(patches)
+    return layers.Reshape((rows, columns, -1))(layers.Permute((1, 3, 2, 4))(x))
 
 
 def _find_anywhere(board: Tensor, filters: int) -> Tensor:

@@ -72,6 +72,8 @@ def network_for(run: RunSettings, stored: architecture.Description | None = None
     if ":" in run.network:
         return references.resolved(run.network, "--network")
     sized = {} if "width" in run.without_effect() else {"width": run.width}
+    if run.network == "general":
+        sized["history"] = run.history
     return functools.partial(networks.NETWORKS[run.network], **sized)
 
 

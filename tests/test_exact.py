@@ -137,6 +137,13 @@ def test_a_near_tie_that_could_kill_spoils_the_proof():
     assert (analysis.death_chance, analysis.fatal_course) == (0, None)
 
 
+def test_the_quick_proof_agrees_with_the_analysis(monkeypatch):
+    assert exact.proved_immortal(numbers, 1, perfect) is True
+    assert exact.proved_immortal(numbers, 1, mistaken(by=1)) is False
+    monkeypatch.setattr(exact, "MAX_STATES", 1000)
+    assert exact.proved_immortal(numbers, 1, perfect) is None
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -16,12 +16,13 @@ from toys import Coin, stripe
 import flappy
 from flappy import standalone
 from flappy.backend import keras
+from flappy.tasks import proof
 
 WITHOUT_FLAPPY = """
 import sys, numpy, onnxruntime
 sys.modules.update(flappy=None, tensorflow=None, keras=None)
 session = onnxruntime.InferenceSession("a.onnx")
-print(session.run(None, {"observation": numpy.load("seen.npy")})[0].tolist())
+print([part.tolist() for part in session.run(None, {"observation": numpy.load("seen.npy")})])
 """
 
 
@@ -33,9 +34,11 @@ def test_the_shipped_agent_plays_its_environment_from_onnx_alone(command):
     for _ in range(200):
         seen.append(env.step(policy(seen[-1][None])[0])[0])
     np.save("seen.npy", seen)
-    actions = json.loads(subprocess.check_output([sys.executable, "-c", WITHOUT_FLAPPY]))
+    actions, q = json.loads(subprocess.check_output([sys.executable, "-c", WITHOUT_FLAPPY]))
     assert actions == policy(seen).tolist()
     assert 0 < sum(actions) < 50
+    ours, theirs = map(policy.preferences, (policy.outputs(policy.states_of(seen)), np.array(q)))
+    assert abs(np.diff(ours - theirs)).max() < proof.TOLERANCE / 4  # so a proof covers the export
 
 
 BIG = stripe((3, 70, 100), np.uint8, 1, 255) | {"does": spaces.MultiDiscrete([2, 3])}

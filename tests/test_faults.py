@@ -125,6 +125,19 @@ def test_it_saves_on_a_timer_as_well(monkeypatch):
     assert len(list(Path("models").glob("*.h5"))) == 10
 
 
+def test_the_timer_saves_during_an_evaluation_too(monkeypatch):
+    def evaluate(player, *rest, real=trainers.evaluate):
+        monkeypatch.setattr(trainers, "SAVE_SECONDS", 0)
+        result = real(player, *rest)
+        saved.append(len(list(Path("models").glob("*.h5"))))
+        return result
+
+    saved = []
+    monkeypatch.setattr(trainers, "evaluate", evaluate)
+    flappy.train(**TINY_BY_ALGO["ppo"], steps=64)
+    assert saved[0] == 1
+
+
 @every_algo
 def test_a_full_disk_leaves_earlier_checkpoints_intact(algo, stored_run, refused, monkeypatch):
     path = stored_run(algo)

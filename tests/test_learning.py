@@ -13,6 +13,7 @@ from flappy.algorithms import actor_critic, dqn, ppo
 from flappy.algorithms.returns import RewardScale, lambda_returns, standardised
 from flappy.backend import models, networks, tf
 from flappy.game import LEVELS
+from flappy.layers import DenseOnChanges
 from flappy.paths import PRETRAINED
 from flappy.tasks.actions import Actions
 
@@ -50,6 +51,13 @@ def test_a_number_that_was_constant_at_first_is_still_seen_on_its_own_scale():
     assert layer(floats([1e5 + 1])).numpy() == pytest.approx(1)
 
 
+def test_the_general_net_reads_changes_and_the_newest_frame():
+    layer = DenseOnChanges(6, history=3)
+    layer.build((None, 6))
+    layer.kernel.assign(np.eye(6))
+    assert layer(floats(1, 3, 7, 0, 5, 6)[None]).numpy().tolist() == [[2, 4, 7, 5, 1, 6]]
+
+
 def test_standardising_in_parts_equals_doing_it_at_once():
     from flappy.layers import Standardise
 
@@ -79,7 +87,7 @@ def test_dqn_targets_match_hand_computed_values(given, masks, expected):
     for model, q in ((agent.net, [3, 1]), (agent.target, [4, 8])):
         model.weights[-2].assign(0 * model.weights[-2])
         model.weights[-1].assign(floats(*q))
-    agent._follow(tf.constant(0.0))
+    agent._follow(tf.constant([0.0, 1.0]))
     states, masks = np.zeros((2, 4), np.float32), np.array([masks] * 2, bool)
     transitions = Transitions(
         states, np.arange(2), floats(1, -1), floats(0.5, 0), states, masks, masks
@@ -213,7 +221,7 @@ def test_policy_gradients_bootstrap_time_limits_and_skip_reset_steps(algo):
 
 
 def test_a_short_run_learns_to_swim_from_pixels():
-    trained = flappy.train(steps=450_000, seed=1, eval_every=10**7, eval_episodes=1)
+    trained = flappy.train(steps=500_000, seed=1, eval_every=10**7, eval_episodes=1)
     assert flappy.evaluate(trained.best, episodes=64, max_score=20)["mean"] > 10
 
 

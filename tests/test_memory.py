@@ -46,6 +46,24 @@ def test_stacks_and_sums_never_cross_an_ending_or_the_write_cursor(seed, rows, n
         assert discount == (0 if died and age + steps == last_age else 0.5**steps)
 
 
+@pytest.mark.parametrize(
+    ("cut", "hindsight", "rewards", "discounts"),
+    [
+        (False, 0, [0, 0, 0, 0, -0.5, -1], [0.25] * 4 + [0, 0]),
+        (True, 0, [0, 0, 0, 0, -0.5, -1], [0.5] + [0.25] * 3 + [0, 0]),
+        (False, 4, [0, 0, -0.125, -0.25, -0.5, -1], [0.25] * 2 + [0] * 4),
+        (False, 9, [0, -0.0625, -0.125, -0.25, -0.5, -1], [0.25] + [0] * 5),
+    ],
+)
+def test_hindsight_reaches_a_death_but_not_past_a_random_action(cut, hindsight, rewards, discounts):
+    memory = Memory(100, (1,), dtype=np.float32, history=1)
+    for frame in range(20):
+        died = np.array([frame == 5])
+        memory.memory_append(np.array([[frame]]), 0, -1.0 * died, died, strayed=frame == 1)
+    found = memory.transitions(np.arange(6), 2, 0.5, cut, hindsight)
+    assert (found.rewards.tolist(), found.discounts.tolist()) == (rewards, discounts)
+
+
 def test_death_focus_draws_from_the_frames_before_a_death():
     memory = Memory(1000, (1,), dtype=np.float32, history=1)
     for number in range(1000):
@@ -97,7 +115,7 @@ class AlwaysWaits:
 
 
 def game_memory(**given):
-    given = {"games": 8, "warmup": 1, "replay": 20_000, "batch": 16} | given
+    given = {"games": 8, "warmup": 1, "replay": 20_000, "batch": 16, "hindsight": 0} | given
     waits = AlwaysWaits(resolve(given).learning)
     return GameMemory(batch_of(**given), waits, np.random.default_rng(0))
 

@@ -241,7 +241,7 @@ def test_a_native_vector_environment_needs_no_time_limit_and_no_single_form():
 def test_finished_games_are_not_stepped_until_the_next_reset():
     batch = batch_of(2, env="Endless-v0")
     batch.one_episode = True
-    short, long = (env.unwrapped for env in batch.envs.envs)
+    short, long = (env.unwrapped for env in batch.envs.copies.envs.values())
     short.length = 1
     for _ in range(2):
         while batch.playing.any():

@@ -25,6 +25,7 @@ from flappy.tasks.task import Spaces, State, Task
 REPLAY_BYTES = 1_000_000_000  # unless --replay is given
 REFILL_SECONDS = 30
 LOOK_EVERY = 16  # rounds between updates of what a usual state is
+AVERAGED_PARTS = 16  # the policy averages over no more than the last such part of the run
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class DQNSettings(LearningSettings):
 
     n_step: int = setting(3, "rewards summed before bootstrapping", (1, 100))
     cut_returns: bool = setting(True, "end that sum where a random action was taken")
+    hindsight: int = setting(0, "frames before a termination that sum all the way to it", (0, 100))
     target_network: bool = setting(True, "bootstrap from a slow copy of the net")
     target_rate: float = setting(0.4, "how far that copy follows the net each round", (1e-6, 1))
     double: bool = setting(False, "the net picks the next action, the copy values it")
@@ -57,6 +59,11 @@ class DQNSettings(LearningSettings):
     hold: int = setting(1, "frames that a random action may be held for", (1, 10_000))
     # fmt: on
 
+    @property
+    def reach(self) -> int:
+        """How many frames ahead a target may look."""
+        return max(self.n_step, self.hindsight)
+
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.loss == "log" else {"ceiling": "it needs --loss log"}
         if not self.target_network:
@@ -66,7 +73,7 @@ class DQNSettings(LearningSettings):
     def check(self, run: RunSettings, task: Task) -> None:
         if self.loss == "log" and getattr(task.settings, "reward", None) != "crash":
             raise FlappyError("--loss log needs --reward crash; use --loss squared")
-        least = max(self.warmup, run.games * (self.n_step + 2 * self.horizon + run.history + 4))
+        least = max(self.warmup, run.games * (self.reach + 2 * self.horizon + run.history + 4))
         if self.replay < least:
             raise FlappyError(f"--replay must be at least {least} for this --warmup and --games")
 
@@ -228,27 +235,29 @@ class DQN(Algorithm):
         if self.step // frames % LOOK_EVERY == 0 and not self.spaces.observations.size:
             share = min(LOOK_EVERY * frames / self.step, 0.5)
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
-        self._follow(tf.constant(self.schedules()["learning_rate"], tf.float32))
+        # A young run's average must not reach back to when it knew nothing.
+        average_rate = max(self.settings.average_rate, min(AVERAGED_PARTS * frames / self.step, 1))
+        self._follow(tf.constant([self.schedules()["learning_rate"], average_rate], tf.float32))
 
     def schedules(self) -> dict[str, float]:
         s = self.settings
         epsilon = linear(s.epsilon, s.final_epsilon, self.step / s.epsilon_steps)
         return super().schedules() | {"epsilon": epsilon}
 
-    def _follow_graph(self, learning_rate: Tensor) -> None:
+    def _follow_graph(self, rates: Tensor) -> None:
         s = self.settings
-        self.optimizer.learning_rate = learning_rate
-        target_rate = s.target_rate if s.target_network else 1
-        followers = (self.actor, 1), (self.target, target_rate), (self.policy.net, s.average_rate)
+        self.optimizer.learning_rate, average_rate = tf.unstack(rates)
+        target_rate = s.target_rate if s.target_network else 1.0
+        followers = (self.actor, 1.0), (self.target, target_rate), (self.policy.net, average_rate)
         for copy, rate in followers:
             for old, new in zip(copy.weights, self.net.weights, strict=True):
-                whole = rate == 1 or "float" not in new.dtype
-                old.assign(new if whole else old + rate * (new - old))
+                blend = "float" in new.dtype
+                old.assign(new + tf.cast(1 - rate, new.dtype) * (old - new) if blend else new)
 
     def _fill_memory(self, loop: Loop) -> bool:
         """Play until there is enough to learn from, and say whether to go on."""
         s, memory = self.settings, self.memory
-        enough = max(s.warmup, self.run.games * (s.n_step + 2))
+        enough = max(s.warmup, self.run.games * (s.reach + 2))
         if self.step and not memory.count:
             began = time.monotonic()
             loop.excuse(0, "its replay memory was not saved; refilling that first, at no cost")

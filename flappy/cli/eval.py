@@ -10,10 +10,10 @@ from tqdm import tqdm
 from flappy.cli.common import chosen_agent, set_course
 from flappy.errors import FlappyError
 from flappy.inputs import checked_argument
-from flappy.runs import exact
 from flappy.runs.evaluation import plain_step
 from flappy.runs.explain import DeathAnalysis
 from flappy.runs.selection import Agent
+from flappy.tasks import proof
 from flappy.tasks.gloamdeep import gloamdeep
 
 
@@ -31,8 +31,8 @@ def run(options: Namespace) -> None:
         gloamdeep(agent.task, "--explain", still_spires=True)
     if options.exact:
         found = _analysed(agent)
-        report |= exact.as_dict(found)
-        lines.append(exact.verdict(found))
+        report |= proof.as_dict(found)
+        lines.append(proof.verdict(found))
     # The exact figure needs no episodes; a few are played for the report's usual keys.
     if options.exact and not (options.explain or episodes or max_score):
         episodes, max_score = 32, 20
@@ -45,4 +45,4 @@ def run(options: Namespace) -> None:
 def _analysed(agent: Agent) -> Any:
     task = gloamdeep(agent.task, "--exact", still_spires=True)
     with tqdm(unit=" states", unit_scale=True, file=sys.stderr, mininterval=1, leave=False) as bar:
-        return exact.analysis(task, agent.policy, lambda done, found: bar.update(done - bar.n))
+        return proof.analysis(task, agent.policy, lambda done, found: bar.update(done - bar.n))

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from flappy import backend
+from flappy import backend, machine
 from flappy.quiet import quietly
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
@@ -26,6 +26,7 @@ def take_over() -> None:
     # Three times faster on the convolutions of users' networks, and off by default on some CPUs.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     backend.while_loading = _loading
+    machine.process_is_ours = True
 
 
 def hide_gpus() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from flappy.errors import FlappyError, number
 from flappy.runs.run import Run, run_names
 from flappy.runs.selection import MODELS
+from flappy.tasks.scores import FLAWLESS
 
 _UNITS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
 
@@ -30,5 +31,6 @@ def _figures(models: Path, name: str) -> str:
         return "its checkpoints have gone"
     score, age = best.checkpoint.progress.score, time.time() - newest.path.stat().st_mtime
     unit = next((unit for unit, seconds in _UNITS.items() if age >= seconds), "s")
-    shown = "none" if score is None else number(score), f"{age / _UNITS[unit]:.0f} {unit}"
-    return f"{newest.checkpoint.progress.step:12,}  {shown[0]:>12}  {shown[1]:>7}"
+    shown = "none" if score is None else "flawless" if score == FLAWLESS else number(score)
+    since = f"{age / _UNITS[unit]:.0f} {unit}"
+    return f"{newest.checkpoint.progress.step:12,}  {shown:>12}  {since:>7}"

@@ -12,7 +12,9 @@ only drawn again, and a state takes a few bytes whatever the camera.
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -22,7 +24,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flappy.errors import FlappyError
 from flappy.game import rules
-from flappy.game.batch import Bools, Ints
+from flappy.game.batch import Bools, Floats, Ints
 from flappy.game.chain import START, UNREACHED, Chain
 from flappy.game.game import Game
 from flappy.game.spires import CURRENT, NEXT, PASSED
@@ -33,6 +35,7 @@ BATCH = 2048  # the most states that an agent is asked about at once
 Frames = NDArray[Any]
 Observe = Callable[[Game], Frames]
 Preferences = Callable[[Frames], ArrayLike]
+Progress = Callable[[int, int], object]
 
 _TOPS = np.array(rules.GAP_TOPS)
 # The digits of a situation: the hero's y and speed, three spires' x, three gaps' place in _TOPS.
@@ -61,7 +64,7 @@ def analyse(
     history: int,
     preferences: Preferences,
     gap: int = rules.GAP,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
     max_states: int = MAX_STATES,
     tolerance: float = 0.0,
 ) -> Analysis:
@@ -71,17 +74,13 @@ def analyse(
     first, and gives (n, 2); the agent takes the greater. Where the two differ by less than
     `tolerance`, both actions are followed. `progress` hears how many states are done and found.
     """
-    world = _World(observe, gap)
-    search = _Search(world, history, preferences, tolerance)
-    while search.done < search.found:
-        search.follow_some()
-        if search.found > max_states:
-            raise FlappyError(
-                f"this agent reaches over {max_states:,} states, too many to follow exactly;"
-                " score it by playing episodes"
-            )
-        if progress:
-            progress(search.done, search.found)
+    search = _Search(observe, history, preferences, gap, tolerance)
+    search.run(progress, until=lambda: search.found > max_states)
+    if search.found > max_states:
+        raise FlappyError(
+            f"this agent reaches over {max_states:,} states, too many to follow exactly;"
+            " score it by playing episodes"
+        )
     chain = Chain(*map(np.concatenate, zip(*search.moves, strict=True)))
     fate = chain.fate()
     return Analysis(
@@ -92,6 +91,20 @@ def analyse(
         closest_call=search.closest_call,
         fatal_course=_shortest_fatal_course(search.rows, chain),
     )
+
+
+def proved_immortal(
+    observe: Observe,
+    history: int,
+    preferences: Preferences,
+    gap: int = rules.GAP,
+    progress: Progress | None = None,
+    tolerance: float = 0.0,
+) -> bool | None:
+    """`analyse(...).immortal`, but quick to find a death. None if there are too many states."""
+    search = _Search(observe, history, preferences, gap, tolerance)
+    search.run(progress, until=lambda: search.crashed or search.found > MAX_STATES)
+    return not search.crashed and (search.done == search.found or None)
 
 
 class _World:
@@ -158,9 +171,9 @@ class _Search:
     """Breadth first, numbering each state when it is found and following it once."""
 
     def __init__(
-        self, world: _World, history: int, preferences: Preferences, tolerance: float
+        self, observe: Observe, history: int, preferences: Preferences, gap: int, tolerance: float
     ) -> None:
-        self._world = world
+        self._world = world = _World(observe, gap)
         self._preferences = preferences
         self._tolerance = tolerance
         self._numbers: dict[bytes, int] = {}
@@ -176,17 +189,30 @@ class _Search:
     def found(self) -> int:
         return len(self._numbers)
 
-    def follow_some(self) -> None:
-        states = self.rows[self.done + 1 : self.found + 1][:BATCH]
-        actions, near_ties = self._decide(states)
+    def run(self, progress: Progress | None, until: Callable[[], bool]) -> None:
+        """The agent thinks about some states on another thread while this one follows others."""
+        asked, waiting = 0, deque[tuple[Ints, Future[ArrayLike]]]()
+        with ThreadPoolExecutor(1) as thinker:
+            while self.done < self.found and not until():
+                while not waiting or (len(waiting) < 3 and self.found - asked >= BATCH):
+                    states = self.rows[asked + 1 : self.found + 1][:BATCH]
+                    frames = self._world.frames(states)
+                    waiting.append((states, thinker.submit(self._preferences, frames)))
+                    asked += len(states)
+                states, liking = waiting.popleft()
+                self._follow_all(states, np.asarray(liking.result(), np.float64))
+                if progress:
+                    progress(self.done, self.found)
+
+    def _follow_all(self, states: Ints, liking: Floats) -> None:
+        actions, near_ties = self._decide(states, liking)
         which, targets, scored = self._follow(states, actions)
         self.moves.append(Chain(self.done + 1 + which, targets, scored.astype(np.int64)))
         if near_ties.any():
             self._follow(states[near_ties], 1 - actions[near_ties])
         self.done += len(states)
 
-    def _decide(self, states: Ints) -> tuple[Ints, Bools]:
-        liking = np.asarray(self._preferences(self._world.frames(states)), np.float64)
+    def _decide(self, states: Ints, liking: Floats) -> tuple[Ints, Bools]:
         if liking.shape != (len(states), 2) or np.isnan(liking).any():
             raise FlappyError("the agent must give two numbers for each state, none of them NaN")
         margins = np.abs(liking[:, 1] - liking[:, 0])

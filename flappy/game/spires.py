@@ -48,6 +48,11 @@ class PipeElement(Element):
         """Where the top of any gate of the course is as the hero passes through."""
         return self.tops.take((self.random(which, number) * len(self.tops)).astype(np.int64))
 
+    def favour_extremes(self, share: float) -> None:
+        """From now on, put this share of the gates at the highest or the lowest place."""
+        extremes = np.repeat([self.tops.min(), self.tops.max()], round(50 * share * len(self.tops)))
+        self.tops = np.concatenate([self.tops.repeat(100 - round(100 * share)), extremes])
+
     def restart(self, which: Chosen) -> None:
         super().restart(which)
         self.y[which] = self.top(which, FIRST_NUMBERS).T

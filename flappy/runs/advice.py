@@ -29,8 +29,8 @@ def advice(
     chance = score(random_player(0), EPISODES)
     if greedy.mean > chance.mean + chance.error:
         return None
-    ideas = "--hold 100 if rewards are rare" if policy.gives_q else "--algo dqn if rewards are rare"
+    ideas = "more --epsilon-steps" if policy.gives_q else "--algo dqn"
     return (
         f"it ends no better than random play ({number(greedy.mean)} against {number(chance.mean)});"
-        f" try training longer, a lower --learning-rate, or {ideas}"
+        f" try training longer, a lower --learning-rate, or {ideas} if rewards are rare"
     )

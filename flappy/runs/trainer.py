@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from flappy import architecture
 from flappy.algorithms import Algorithm
@@ -19,6 +20,7 @@ from flappy.runs.log import Log
 from flappy.runs.run import Run
 from flappy.tasks.batch import Batch, Player
 from flappy.tasks.scores import Returns
+from flappy.tasks.task import Candidate, Task
 from flappy.viz import plots
 from flappy.viz.progress import ProgressBar
 
@@ -33,6 +35,7 @@ class Limits:
     step: float = math.inf
     episodes: float = math.inf
     deadline: float = math.inf  # on the monotonic clock
+    set_length: bool = False  # not even a flawless agent ends it sooner
 
 
 class _StoppingError(Exception):
@@ -79,7 +82,7 @@ class Trainer:
             self._callbacks.begin()
             if progress.evaluation_due:
                 self._evaluate()
-            if progress.step < self.limits.step:
+            if progress.step < self.limits.step and not self._flawless:
                 self.algorithm.train(self)
             if self._has_learned and progress.score is None and not self.stopping:
                 self._evaluate()
@@ -104,6 +107,7 @@ class Trainer:
             return self._abandoned
 
     def interrupted(self) -> bool:
+        self._save_if_due()
         # No limit ends a call that has not trained yet.
         ending = time.monotonic() + self._evaluation_seconds + EXIT_SECONDS
         return self.stopping or (self._has_learned and ending > self.limits.deadline)
@@ -128,10 +132,8 @@ class Trainer:
         self._show(done)
         if loss is not None and (crossed or done >= 1):
             self._evaluate()
-        if time.monotonic() > self._saved_at + SAVE_SECONDS:
-            self._save()
         finished = self._callbacks.want_to_stop or (self._has_learned and done >= 1)
-        return not (finished or self.interrupted())
+        return not (self.interrupted() or finished or self._flawless)
 
     def excuse(self, seconds: float, why: str) -> None:
         self.limits.deadline += seconds
@@ -140,6 +142,10 @@ class Trainer:
 
     def first_returns(self, returns: Array) -> None:
         plots.plot_returns(returns, self.run.returns_path)
+
+    @property
+    def _flawless(self) -> bool:
+        return self.evaluation is not None and self.evaluation.flawless
 
     def _show(self, done: float) -> None:
         epsilon = self.algorithm.schedules().get("epsilon")
@@ -154,20 +160,28 @@ class Trainer:
         spans = zip(self._first, now, ends, strict=True)
         return max((at - start) / max(end - start, 1e-9) for start, at, end in spans)
 
-    def _score(self, player: Player, episodes: int) -> Returns:
-        def unless_stopping(batch: Batch) -> Array:
-            if self.stopping:
-                raise _StoppingError
+    def _heed(self) -> None:
+        """What an evaluation must not hold up."""
+        if self.stopping:
+            raise _StoppingError
+        self._save_if_due()
+
+    def _score(self, player: Player, episodes: int, task: Task | None = None) -> Returns:
+        def heeding(batch: Batch) -> Array:
+            self._heed()
             return player(batch)
 
-        task = self.recipe.task.for_scoring()
-        return evaluate(unless_stopping, task, self.algorithm.spaces, episodes, VALIDATION_SEED)
+        task = task or self.recipe.task.for_scoring()
+        return evaluate(heeding, task, self.algorithm.spaces, episodes, VALIDATION_SEED)
 
     def _evaluate(self) -> None:
         progress, began = self.progress, time.monotonic()
         progress.evaluation_due = True
+        policy = self.algorithm.policy
+        play = partial(self._score, policy.play, self.recipe.run.eval_episodes)
+        candidate = Candidate(play, policy, self._heed, may_end=not self.limits.set_length)
         try:
-            result = self._score(self.algorithm.policy.play, self.recipe.run.eval_episodes)
+            result = self.recipe.task.validate(candidate)
         except _StoppingError:
             return
         self._require_finite("the evaluation's return", result.rank)
@@ -188,6 +202,10 @@ class Trainer:
                 return
             if words:
                 note(words)
+
+    def _save_if_due(self) -> None:
+        if self._unsaved and time.monotonic() > self._saved_at + SAVE_SECONDS:
+            self._save()
 
     def _save(self, last: bool = False, whole: bool = False) -> None:
         """The `whole` state is large, so it is written only when a call ends in good order."""

@@ -97,6 +97,7 @@ def train(
         recipe, progress = start.recipe, start.progress
         _require_memory(start)
         limits = _limits(recipe, progress, steps, minutes, began, in_all)
+        limits.set_length |= explore
         seed = int(
             np.random.default_rng([recipe.run.seed, progress.step]).integers(*TRAINING_SEEDS)
         )
@@ -199,7 +200,7 @@ def _limits(
     step, seconds = (0, progress.seconds) if in_all else (progress.step, 0)
     if steps or minutes:
         deadline = began + 60 * (minutes or math.inf) - seconds
-        return Limits(step + (steps or math.inf), deadline=deadline)
+        return Limits(step + (steps or math.inf), deadline=deadline, set_length=True)
     total, episodes = recipe.run.total_steps, recipe.run.total_episodes or math.inf
     if progress.step < total and progress.episodes < episodes:
         return Limits(total, episodes)

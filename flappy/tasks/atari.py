@@ -11,9 +11,10 @@ from gymnasium.spaces import Box
 
 from flappy import references
 from flappy.errors import require_extra
+from flappy.tasks.copies import blaming
 from flappy.tasks.descriptions import Space
 from flappy.tasks.gym import GymTask
-from flappy.tasks.gym_environments import Native, blaming
+from flappy.tasks.gym_environments import Native
 from flappy.tasks.task import Environments, Spaces
 
 MAX_EPISODE_STEPS = 27_000  # half an hour, the usual limit

@@ -14,19 +14,22 @@ from gymnasium.spaces import Box, Discrete
 from flappy import references
 from flappy.backend import Array
 from flappy.errors import FlappyError
-from flappy.game import LEVELS, Game, Level, rules
+from flappy.game import LEVELS, Game, Level, PipeElement, rules
 from flappy.game.camera import CAMERAS, Camera
 from flappy.game.features import FEATURES, features
 from flappy.game.frames import HISTORY
 from flappy.settings import RunSettings, Settings, setting
+from flappy.tasks import proof
 from flappy.tasks.descriptions import Space
+from flappy.tasks.gates import Gates
 from flappy.tasks.observations import Observations
 from flappy.tasks.scores import Returns
-from flappy.tasks.task import Environments, Spaces, State, Step, Task
+from flappy.tasks.task import Candidate, Environments, Spaces, State, Step, Task
 
 PIXELS, NUMBERS = "flappy", "flappy-state"
 ALIASES = {"flappy/Pixels-v0": PIXELS, "flappy/State-v0": NUMBERS}
 TEST_MAX_SCORE = 200
+TIE_BREAK_STEEP = 0.6
 _WITHOUT_PICKUPS = ("threshold", "tide", "vents")
 _FRAMES_PER_GATE = 40  # at most
 _EIGHTHS = np.round(np.bitwise_count(np.arange(256)) * (255 / 8)).astype(np.uint8)
@@ -46,42 +49,12 @@ class GloamdeepSettings(Settings):
         choices=("game", "crash"), binds="run")
     pickup_reward: float = setting(0.15, "what reward crash pays for a pickup", (0, 1), binds="run")
     random_flap: float = setting(0.15, "chance that a random action of DQN is a pulse", (0, 1))
+    steep: float = setting(0.0, "share of training gates moved to the top or bottom place", (0, 1))
     max_score: int = setting(1000, "gates after which a training episode is cut short", (1, 10**9))
     eval_max_score: int = setting(30, "and one of its evaluations", (1, 10**6), binds="run")
+    until_immortal: bool = setting(
+        False, "with no --steps or --minutes, end once it is proved that the agent cannot die")
     # fmt: on
-
-
-@dataclass(frozen=True)
-class Gates(Returns):
-    """An evaluation whose score is the gates passed."""
-
-    kind = int
-
-    @property
-    def pipes_per_death(self) -> float | None:
-        return sum(self.scores) / self.deaths if self.deaths else None
-
-    @property
-    def rank(self) -> float:
-        """Gates and pickups per death. No deaths ranks above one death."""
-        return (sum(self.scores) + self.tallies.get("pickups", 0)) / (self.deaths or 0.5)
-
-    def metrics(self) -> dict[str, float]:
-        per_death = sum(self.scores) / max(self.deaths, 1)
-        return {"eval_pipes_per_death": per_death, "eval_deaths": self.deaths}
-
-    def __str__(self) -> str:
-        episodes, gates = len(self.scores), sum(self.scores)
-        offered = self.tallies.get("pickups_offered")
-        taken = (
-            f", taking {self.tallies['pickups'] / offered:.0%} of the pickups" if offered else ""
-        )
-        if not self.deaths:
-            return f"no death in {gates:,} gates{taken} ({episodes} episodes, all capped)"
-        return (
-            f"{self.pipes_per_death:,.1f} gates per death{taken}"
-            f" ({gates:,} gates; {self.deaths} of {episodes} episodes died, the rest were capped)"
-        )
 
 
 class GloamdeepTask(Task):
@@ -89,6 +62,7 @@ class GloamdeepTask(Task):
     Scores = Gates
     action_names = ("wait", "pulse")
     settings: GloamdeepSettings
+    _provable = True  # until an agent reaches too many states, as it may through wide gates
 
     @classmethod
     def claims(cls, env: str) -> bool:
@@ -157,10 +131,22 @@ class GloamdeepTask(Task):
         return _FRAMES_PER_GATE * (self.settings.max_score + 1)
 
     def for_scoring(self, max_score: int | None = None) -> Self:
-        capped = copy.copy(self)
-        max_score = max_score or self.settings.eval_max_score
-        capped.settings = dataclasses.replace(self.settings, max_score=max_score)
-        return capped
+        return self._with(max_score=max_score or self.settings.eval_max_score, steep=0.0)
+
+    def validate(self, candidate: Candidate) -> Returns:
+        """Good agents all get through the usual courses, so those go on to harder trials."""
+        s, first = self.settings, candidate.play(self.for_scoring())
+        assert isinstance(first, Gates)
+        if first.deaths:
+            return first
+        steep = candidate.play(self._with(max_score=4 * s.eval_max_score, steep=TIE_BREAK_STEEP))
+        assert isinstance(steep, Gates)
+        wanted = s.until_immortal and candidate.may_end
+        proved: bool | None = False
+        if wanted and self._has_exact_figure and self._provable and not steep.deaths:
+            proved = proof.immortal(self, candidate)
+            self._provable = proved is not None
+        return dataclasses.replace(first, steep=steep, flawless=bool(proved))
 
     def for_testing(self, max_score: int | None) -> Self:
         return self.for_scoring(max_score or TEST_MAX_SCORE)
@@ -174,6 +160,8 @@ class GloamdeepTask(Task):
             unused |= dict.fromkeys(
                 ("camera", "frame_height", "frame_width"), "it sees no pictures"
             )
+        if not self._has_exact_figure:
+            unused["until_immortal"] = "the proof needs the level threshold, without its scenery"
         if not hasattr(algorithm, "epsilon"):
             unused["random_flap"] = f"{run.algo} takes no random actions"
         if self.settings.reward != "crash" or self.settings.level in _WITHOUT_PICKUPS:
@@ -207,6 +195,15 @@ class GloamdeepTask(Task):
             )
         return lambda: observations.frames([camera.frames()])
 
+    @property
+    def _has_exact_figure(self) -> bool:
+        return self.settings.level == "threshold" and self.settings.camera != "scene"
+
+    def _with(self, **changes: Any) -> Self:
+        changed = copy.copy(self)
+        changed.settings = dataclasses.replace(self.settings, **changes)
+        return changed
+
 
 def gloamdeep(task: Task, what: str, still_spires: bool = False) -> GloamdeepTask:
     """`task`, if it is this game and `what` therefore applies to it."""
@@ -226,6 +223,9 @@ class GloamdeepGames:
         self._task = task
         self._settings = task.settings
         self.game: Game = Game(games, 0, task.settings.gap, task.level)
+        for element in self.game.elements:
+            if task.settings.steep and isinstance(element, PipeElement):
+                element.favour_extremes(task.settings.steep)
         self._observe = task.observer(self.game, observations)
 
     def reset(self, seed: int | None) -> Step:

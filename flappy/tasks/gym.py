@@ -1,24 +1,29 @@
 """Any Gymnasium environment as a task."""
 
 import inspect
+import time
 import warnings
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from flappy import references
+from flappy import machine, references
 from flappy.errors import FlappyError, require_extra
 from flappy.settings import RunSettings, Settings, setting
+from flappy.tasks.copies import LocalCopies, SpreadCopies, blaming, first_of
 from flappy.tasks.descriptions import Space, leaves
-from flappy.tasks.gym_environments import Copies, Native, blaming, first_of
+from flappy.tasks.gym_environments import Copies, Native
 from flappy.tasks.observations import has_pictures
 from flappy.tasks.task import Environments, Spaces, Task
 
 MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
+SLOW_STEP_SECONDS = 5e-4  # from here on, other processes repay their start-up and their messages
+_TIMED_STEPS = 7
 
 
 @dataclass(frozen=True)
@@ -26,12 +31,16 @@ class GymSettings(Settings):
     env_kwargs: dict[str, Any] = setting(  # noqa: RUF009
         {}, "arguments for the environment, such as size=7 name=x", binds="run"
     )
+    processes: int = setting(
+        0, "that step the games (0: one for each core, if the command line finds it slow)", (0, 256)
+    )
     # Only runs stored with `crash` may have it.
     reward: str = setting("game", "", choices=("game", "crash"), binds="run")
 
 
 class GymTask(Task):
     Settings = GymSettings
+    _slow: bool | None = None
 
     @classmethod
     def claims(cls, env: str) -> bool:
@@ -71,7 +80,29 @@ class GymTask(Task):
         about = self.env, spaces, games, self.settings.reward == "crash"
         if not (draws and self._renders) and (vector := self._native(games)):
             return Native(*about, vector, self.longest_episode())
-        return Copies(*about, lambda: self._single(draws), self.longest_episode())
+        make, limit = partial(self._single, draws), self.longest_episode()
+        if games > 1 and not draws and (workers := self._workers(spaces)) > 1:
+            return Copies(*about, SpreadCopies(make, games, workers), limit)
+        return Copies(*about, LocalCopies(make, range(games)), limit)
+
+    def _workers(self, spaces: Spaces) -> int:
+        """A script may have set up its environment in ways that another process would not see."""
+        if self.settings.processes or not machine.process_is_ours:
+            return int(self.settings.processes)
+        if self._slow is None:
+            self._slow = self._step_seconds(spaces) > SLOW_STEP_SECONDS
+        return machine.cores() if self._slow else 1
+
+    def _step_seconds(self, spaces: Spaces) -> float:
+        seconds = []
+        copy, random = LocalCopies(self._single, [0]), np.random.default_rng(0)
+        with closing(Copies(self.env, spaces, 1, False, copy, self.longest_episode())) as game:
+            step = game.reset(0)
+            for _ in range(_TIMED_STEPS):
+                actions, began = spaces.actions.uniform(1, random, step.masks), time.perf_counter()
+                step = game.step(actions)
+                seconds.append(time.perf_counter() - began)
+        return float(np.median(seconds))
 
     @cached_property
     def _source(self) -> Any:

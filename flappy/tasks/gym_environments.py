@@ -4,50 +4,20 @@ Its hidden state cannot be stored, so a game in progress is kept as its seed and
 restored by playing them again.
 """
 
-import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 
 from flappy.backend import Array
 from flappy.errors import FlappyError
-from flappy.references import described
+from flappy.tasks.copies import LocalCopies, Order, SpreadCopies, blaming, first_of
 from flappy.tasks.descriptions import assembled, leaves
 from flappy.tasks.task import Spaces, State, Step
 
 SEEDS = 2**31 - 2**16  # with room for a seed per game, they fit any 32-bit integer
 MAX_REPLAY_SECONDS = 10  # of a native vector environment's own time
 MAX_REPLAY_BYTES = 50_000_000
-
-
-@contextmanager
-def blaming(name: str, making: bool = False) -> Iterator[None]:
-    """Turn whatever the environment raises into one line about it."""
-    subject = f"cannot make the environment {name}" if making else f"the environment {name} failed"
-    try:
-        yield
-    except FlappyError as error:
-        raise FlappyError(f"{subject}: {error}") from error.__cause__
-    except Exception as error:
-        cause = described(error).split(" was raised from the environment creator")[0]
-        if missing := re.search(r"required .*argument.*?'(\w+)'", cause):
-            cause += f"; add --env-kwargs {missing[1]}=VALUE"
-        if "expected 5, got 4" in cause:  # from one of Gymnasium's wrappers
-            cause = _OLD_STEP
-        raise FlappyError(f"{subject}: {cause}") from error
-
-
-_OLD_STEP = "step must return five values: observation, reward, terminated, truncated, info"
-
-
-def first_of(env: Any, seed: int) -> tuple[Any, dict[str, Any]]:
-    result = env.reset(seed=seed)
-    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise FlappyError("reset must return two values: observation, info")
-    return result
 
 
 class _GymEnvironments:
@@ -110,21 +80,15 @@ class Copies(_GymEnvironments):
         spaces: Spaces,
         games: int,
         pays_crashes: bool,
-        make: Callable[[], Any],
+        copies: LocalCopies | SpreadCopies,
         limit: int,
     ) -> None:
         super().__init__(name, spaces, games, pays_crashes)
         self._limit = limit
         self._plain = spaces.observations.parts[0][0] is spaces.observations.space
-        self.envs = []
-        with ExitStack() as closer:
-            for _ in range(games):
-                self.envs.append(make())
-                closer.callback(self.envs[-1].close)
-            if len(set(map(id, self.envs))) < games:
-                raise FlappyError(f"{name} must make a new environment each time it is called")
-            self.close = closer.pop_all().close
-        self.fps = getattr(self.envs[0], "metadata", {}).get("render_fps") or self.fps
+        self.copies, self.close = copies, copies.close
+        self._shown: Any = copies.envs[0] if isinstance(copies, LocalCopies) else None
+        self.fps = getattr(self._shown, "metadata", {}).get("render_fps") or self.fps
         self._random = np.random.default_rng(0)
         self._seeds = [0] * games
         self._taken: list[list[Any]] = [[] for _ in range(games)]
@@ -134,23 +98,20 @@ class Copies(_GymEnvironments):
         self._random = np.random.default_rng(seed)
         self._begin()
         with blaming(self._name):
-            for game in range(self._games):
-                self._restart(game, (seed + game) % 2**32)
+            self._play([(game, (seed + game) % 2**32, None) for game in range(self._games)])
             return self._step_of()
 
     def step(self, actions: Array, needed: Array | None = None) -> Step:
         legal = self._spaces.actions.for_environment(actions)
         if len(legal) != self._games:
             raise FlappyError(f"expected an action for each of {self._games} games")
-        rewards, ended = np.zeros(self._games), self._ended.tolist()
-        terminated, truncated = np.zeros((2, self._games), bool)
+        ended = self._ended.tolist()
+        orders = [
+            (game, int(self._random.integers(SEEDS)) if ended[game] else None, legal[game])
+            for game in (range(self._games) if needed is None else needed.nonzero()[0].tolist())
+        ]
         with blaming(self._name):
-            for game in range(self._games) if needed is None else needed.nonzero()[0].tolist():
-                if ended[game]:
-                    self._restart(game, int(self._random.integers(SEEDS)))
-                else:
-                    rewards[game], terminated[game], truncated[game] = self._act(game, legal[game])
-            return self._step_of(rewards, terminated, truncated)
+            return self._step_of(*self._play(orders))
 
     def state(self) -> State:
         taken = [np.array(actions, self._spaces.actions.space.dtype) for actions in self._taken]
@@ -160,23 +121,47 @@ class Copies(_GymEnvironments):
     def restore(self, state: State) -> bool:
         self._random.bit_generator.state = state["random"]
         with blaming(self._name):
-            for game, (seed, taken) in enumerate(zip(state["seeds"], state["taken"], strict=True)):
-                self._restart(game, seed)
-                for count, action in enumerate(taken, start=1):
-                    if any(self._act(game, action)[1:]) and count < len(taken):
-                        return False
+            self._play([(game, seed, None) for game, seed in enumerate(state["seeds"])])
+            lengths = np.array([len(taken) for taken in state["taken"]])
+            for frame in range(lengths.max()):
+                going = (lengths > frame).nonzero()[0].tolist()
+                _, *ends = self._play([(g, None, state["taken"][g][frame]) for g in going])
+                if (np.any(ends, axis=0) & (lengths > frame + 1)).any():
+                    return False
             return self._arrived_at(state)
 
     def render(self) -> Array:
         """Its own drawing or, if it has none, the picture that it shows the agent."""
-        if getattr(self.envs[0], "render_mode", None) == "rgb_array":
+        if getattr(self._shown, "render_mode", None) == "rgb_array":
             with blaming(self._name):
-                image = np.asarray(self.envs[0].render())
+                image = np.asarray(self._shown.render())
             return (image * 255 if image.dtype.kind == "f" else image).astype(np.uint8)
         return self._spaces.observations.images(self._kept()["frames"][0])[-1]
 
-    def _restart(self, game: int, seed: int) -> None:
-        observation, info = first_of(self.envs[game], seed)
+    def _play(self, orders: list[Order]) -> tuple[Array, Array, Array]:
+        """Carry out the orders, and give every game's reward, termination and truncation."""
+        rewards, space = np.zeros(self._games), self._spaces.observations.space
+        terminated, truncated = np.zeros((2, self._games), bool)
+        for game, seed, action in orders:
+            if seed is None:
+                self._taken[game].append(action.copy())  # some environments write to it
+            else:
+                self._seeds[game], self._taken[game] = seed, []
+        for (game, seed, _), result in zip(orders, self.copies.play(orders), strict=True):
+            observation, reward, died, cut, mask = result
+            if seed is not None:
+                self._check(observation)
+            parts = [observation] if self._plain else leaves(space, observation)
+            for array, part in zip(self._arrays, parts, strict=True):
+                array[game] = part
+            if self._spaces.actions.masked:
+                self._masks[game] = np.concatenate(mask) if isinstance(mask, tuple) else mask
+            rewards[game] = reward if isinstance(reward, float | int) else _one_number(reward)
+            terminated[game] = bool(died)
+            truncated[game] = bool(cut) or len(self._taken[game]) >= self._limit
+        return rewards, terminated, truncated
+
+    def _check(self, observation: Any) -> None:
         space = self._spaces.observations.space
         for array, part in zip(self._arrays, leaves(space, observation), strict=True):
             if np.size(part) != array[0].size or (array.ndim > 2 and np.ndim(part) < 2):
@@ -186,32 +171,12 @@ class Copies(_GymEnvironments):
                 raise FlappyError(
                     f"an observation has fractions, but its space holds {array.dtype}"
                 )
-        self._seeds[game], self._taken[game] = seed, []
-        self._see(game, observation, info)
 
-    def _act(self, game: int, action: Any) -> tuple[float, bool, bool]:
-        taken = self._taken[game]
-        taken.append(action.copy())  # some environments write to it
-        result = self.envs[game].step(action)
-        if len(result) != 5:
-            raise FlappyError(_OLD_STEP)
-        observation, reward, terminated, truncated, info = result
-        self._see(game, observation, info)
-        if not isinstance(reward, float | int):
-            if np.size(reward) != 1 or reward is None:
-                raise FlappyError(f"a reward must be one number, not {reward!r}")
-            reward = np.asarray(reward).item()
-        return reward, bool(terminated), bool(truncated) or len(taken) >= self._limit
 
-    def _see(self, game: int, observation: Any, info: dict[str, Any]) -> None:
-        parts = (
-            [observation] if self._plain else leaves(self._spaces.observations.space, observation)
-        )
-        for array, part in zip(self._arrays, parts, strict=True):
-            array[game] = part
-        if self._spaces.actions.masked:
-            mask = info.get("action_mask", 1)
-            self._masks[game] = np.concatenate(mask) if isinstance(mask, tuple) else mask
+def _one_number(reward: Any) -> Any:
+    if np.size(reward) != 1 or reward is None:
+        raise FlappyError(f"a reward must be one number, not {reward!r}")
+    return np.asarray(reward).item()
 
 
 class Native(_GymEnvironments):

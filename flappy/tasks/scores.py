@@ -7,6 +7,8 @@ import numpy as np
 
 from flappy.errors import number
 
+FLAWLESS = 1e12  # the rank of an agent that is proved never to fail
+
 
 @dataclass(frozen=True)
 class Returns:
@@ -15,6 +17,7 @@ class Returns:
     scores: list[float]
     deaths: int  # episodes that terminated; the rest were capped
     tallies: dict[str, int] = field(default_factory=dict)  # whatever else the task counts
+    flawless: bool = False  # no agent could do better, so training is over
 
     kind: ClassVar[type] = float
 

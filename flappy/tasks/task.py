@@ -69,6 +69,25 @@ class Environments(Protocol):
     def close(self) -> None: ...
 
 
+class Chooser(Protocol):
+    """What a task may ask of a policy."""
+
+    spaces: Spaces
+    outputs: Callable[..., Array]
+    steady_outputs: Callable[..., Array]  # quicker, for batches of one size
+
+    def preferences(self, outputs: Array) -> Array: ...
+
+
+class Candidate(NamedTuple):
+    """An agent in training, to be compared with the run's other checkpoints."""
+
+    play: Callable[["Task"], Returns]  # on the run's validation episodes
+    policy: Chooser
+    heed: Callable[[], None]  # call it often in any long work; it raises if training is stopping
+    may_end: bool  # the call has no set length, so a flawless agent would end it
+
+
 class Task(ABC):
     """How to make a kind of environment, how to score it, and which defaults suit it."""
 
@@ -138,6 +157,10 @@ class Task(ABC):
         if max_score:
             raise FlappyError(f"--max-score counts Gloamdeep's gates, and {self.env} has none")
         return self
+
+    def validate(self, candidate: Candidate) -> Returns:
+        """The evaluation whose rank decides which checkpoint is the best."""
+        return candidate.play(self.for_scoring())
 
     def for_testing(self, max_score: int | None) -> Self:
         """The task as `eval` plays it."""

@@ -1,8 +1,7 @@
 """An agent's gates per death, computed over every course (see `flappy.game.exact`)."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +9,11 @@ from flappy.backend import Array
 from flappy.errors import FlappyError
 from flappy.game import Game, exact
 from flappy.game.pilot import Situation, pilot
-from flappy.policy import Policy
-from flappy.tasks.gloamdeep import GloamdeepTask
 from flappy.tasks.observations import stack
+from flappy.tasks.task import Candidate, Chooser
+
+if TYPE_CHECKING:
+    from flappy.tasks.gloamdeep import GloamdeepTask
 
 # Batch size, XLA and export each round sums differently. Both actions are followed wherever the
 # preferences are this close, so a proof holds however such a tie falls.
@@ -21,7 +22,7 @@ _STEADY_BATCH = 512
 
 
 def analysis(
-    task: GloamdeepTask, policy: Policy | None, progress: Callable[[int, int], object] | None = None
+    task: "GloamdeepTask", policy: Chooser | None, progress: exact.Progress | None = None
 ) -> exact.Analysis:
     """Of `policy`, or with None of the perfect pilot."""
     gap = task.settings.gap
@@ -31,7 +32,15 @@ def analysis(
             return np.asarray(pilot(gap).safe_actions(Situation(*situations[:, -1].T)) * [2, 1])
 
         return exact.analyse(lambda game: np.transpose(Situation.of(game)), 1, safe, gap, progress)
+    return exact.analyse(*_agent(task, policy), gap, progress, tolerance=TOLERANCE)
 
+
+def immortal(task: "GloamdeepTask", candidate: Candidate) -> bool | None:
+    agent, gap = _agent(task, candidate.policy), task.settings.gap
+    return exact.proved_immortal(*agent, gap, lambda *_: candidate.heed(), tolerance=TOLERANCE)
+
+
+def _agent(task: "GloamdeepTask", policy: Chooser) -> tuple[exact.Observe, int, exact.Preferences]:
     seen = policy.spaces.observations
 
     def observe(game: Game) -> Array:
@@ -51,7 +60,7 @@ def analysis(
             raise FlappyError("this net's outputs depend too much on the batch size for a proof")
         return found
 
-    return exact.analyse(observe, seen.history, preferences, gap, progress, tolerance=TOLERANCE)
+    return observe, seen.history, preferences
 
 
 def as_dict(found: exact.Analysis) -> dict[str, Any]:
