@@ -19,7 +19,7 @@ def default(bench: Bench) -> Figures:
 def general(bench: Bench) -> Figures:
     """The network that knows no game, on the levels without pickups."""
     cases = {"threshold": "--network general", "tide": "--level tide", "vents": "--level vents"}
-    cases = {name: f"{words} --minutes 2" for name, words in cases.items()}
+    cases = {name: f"{words} --minutes 1.5" for name, words in cases.items()}
     return _with_times(bench, bench.train_and_score(cases, SCORE, at_once=2))
 
 

@@ -12,7 +12,7 @@ def pong(bench: Bench) -> Figures:
 
 
 def minatar(bench: Bench) -> Figures:
-    cases = {game: f"--env MinAtar/{game}-v1 --minutes 3" for game in MINATAR}
+    cases = {game: f"--env MinAtar/{game}-v1 --minutes 1.5" for game in MINATAR}
     return bench.train_and_score(cases, "--episodes 50", at_once=2)
 
 
@@ -30,7 +30,7 @@ def peer(bench: Bench) -> Figures:
     """Stable-Baselines3, with both cores. On pictures it is cut short."""
     figures = {}
     for seed in bench.seeds:
-        for task in ("threshold", "pong", "cartpole"):
+        for task in ("threshold", "cartpole"):
             figures[f"{task}-seed{seed}"] = bench.call("peers", task, seed, PEER_SECONDS, peer=True)
         bench.run("train", "--env", "CartPole-v1", "--seed", seed, "--run", f"ours{seed}")
         log = bench.folder / "models" / f"ours{seed}.csv"

@@ -5,13 +5,11 @@ import sys
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.wrappers import TransformReward
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecFrameStack
 
 import flappy
 from benchmarks.harness import TEST_SEED, Figures, process_age
@@ -45,13 +43,6 @@ def threshold(seed: int, seconds: float) -> Figures:
     return {"frames": model.num_timesteps, **played}
 
 
-def pong(seed: int, seconds: float) -> Figures:
-    games = VecFrameStack(make_atari_env("ale_py:PongNoFrameskip-v4", 8, seed), 4)
-    model = PPO("CnnPolicy", games, seed=seed, **ATARI).learn(10_000_000, Until(seconds))
-    scores = [episode["r"] for episode in model.ep_info_buffer][-10:]
-    return {"frames": model.num_timesteps, "last_training_games": float(np.mean(scores))}
-
-
 def cartpole(seed: int, seconds: float) -> Figures:
     """When 32 greedy episodes first average 475, trying every 10,000 frames as we do."""
 
@@ -67,5 +58,5 @@ def cartpole(seed: int, seconds: float) -> Figures:
 
 
 if __name__ == "__main__":
-    task = {task.__name__: task for task in (threshold, pong, cartpole)}[sys.argv[1]]
+    task = {task.__name__: task for task in (threshold, cartpole)}[sys.argv[1]]
     print(json.dumps(task(int(sys.argv[2]), float(sys.argv[3]))))

@@ -127,7 +127,7 @@ def resolve(given: Mapping[str, Any]) -> Recipe:
     )
     network = given.get("network", usual_network if version else values.get("network", ""))
     values |= presets.values([f"network-{network}"], family) | {"network": network or usual_network}
-    recipe = Recipe.of(_changed(values, given), task)
+    recipe = Recipe.of(_changed(values, given, flat=["learning_rate"]), task)
     spaces = recipe.spaces()
     history = {"history": spaces.observations.history}
     recipe = Recipe.of(recipe.as_dict() | recipe.learning.fitted(spaces) | given | history, task)
@@ -159,19 +159,20 @@ def resume(
                 f"this run has {option(name)} {saved[name]}, which cannot become {value}{way_out}"
             )
     # Names of code are taken from what was given even if unchanged: that is the consent to import.
-    recipe = Recipe.of(_changed(saved, changed) | given)
+    recipe = Recipe.of(_changed(saved, changed, flat=list(_SCHEDULES)) | given)
     recipe.require_effect(changed)
     now = recipe.as_dict()
     return recipe, {name: saved[name] for name in now if name in saved and now[name] != saved[name]}
 
 
-def _changed(values: Mapping[str, Any], given: Mapping[str, Any]) -> Values:
-    """A schedule whose start alone is given does not rise, and a flat one stays flat."""
+def _changed(values: Mapping[str, Any], given: Mapping[str, Any], flat: list[str]) -> Values:
+    """A schedule whose start alone is given does not rise. Those in `flat` stay so, if they are."""
     result, rules = {**values, **given}, all_rules()
     for start, end in _SCHEDULES.items():
         if start in given and end not in given:
             old_start, old_end = (values.get(name, rules[name].default) for name in (start, end))
-            result[end] = given[start] if old_start == old_end else min(old_end, given[start])
+            stays_flat = start in flat and old_start == old_end
+            result[end] = given[start] if stays_flat else min(old_end, given[start])
     return result
 
 

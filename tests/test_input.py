@@ -120,7 +120,7 @@ def test_the_classic_dqn_recipe():
     ("given", "expected"),
     [
         ({"epsilon": 0}, {"final_epsilon": 0}),
-        ({"epsilon": 0.5}, {"final_epsilon": 0.02}),
+        ({"epsilon": 0.5}, {"final_epsilon": 0.165}),
         ({"final_learning_rate": 0.1}, {"final_learning_rate": 0.1}),
         ({"preset": "classic", "learning_rate": 1e-4}, {"final_learning_rate": 1e-4}),
         ({"algo": "PPO", "level": "Tide"}, {"algo": "ppo", "network": "general", "camera": "grey"}),

@@ -87,7 +87,7 @@ def test_dqn_targets_match_hand_computed_values(given, masks, expected):
     for model, q in ((agent.net, [3, 1]), (agent.target, [4, 8])):
         model.weights[-2].assign(0 * model.weights[-2])
         model.weights[-1].assign(floats(*q))
-    agent._follow(tf.constant([0.0, 1.0]))
+    agent.sync()
     states, masks = np.zeros((2, 4), np.float32), np.array([masks] * 2, bool)
     transitions = Transitions(
         states, np.arange(2), floats(1, -1), floats(0.5, 0), states, masks, masks

@@ -143,7 +143,7 @@ def test_explore_begins_a_run_of_its_own_in_which_the_shipped_weights_compete(co
     run = Run(Path("models"), "flappy-state-dqn-explore")
     first, last = metrics.read(run.metrics_path)
     assert (first["step"], first["eval_pipes_per_death"]) == (start.progress.step, 8)
-    assert checkpoints.read(run.checkpoint_path(start.progress.step)).progress.score == 16
+    assert checkpoints.read(run.checkpoint_path(start.progress.step)).progress.score == 16 + 64
     assert last["epsilon"] == start.settings["final_epsilon"]
     settings = run.newest().checkpoint.settings
     assert (settings["seed"], settings["total_steps"]) == (0, start.progress.step + 10**6)

@@ -118,7 +118,7 @@ def test_a_trial_that_falls_behind_stops_early():
 def test_workers_are_as_many_as_the_memory_holds(monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 64)
     monkeypatch.setattr(machine, "memory_bytes", lambda: 4e9)
-    assert sweep.room_for(plan_jobs({})) == 3
+    assert sweep.room_for(plan_jobs({"replay": 500_000})) == 3
 
 
 @pytest.fixture

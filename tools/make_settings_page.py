@@ -17,7 +17,8 @@ be UTF-8 and under 1 MB. Options override the file, which overrides the presets,
 the defaults below. A **fixed** setting cannot change once a run has begun.
 
 A setting takes effect or is refused. If only the start of a schedule is given (`epsilon`,
-`learning_rate`), its end is lowered to match where it would lie above, and a flat one stays flat.
+`learning_rate`), its end is lowered to match where it would lie above. A flat learning rate stays
+flat, as does the flat epsilon of a run that has begun.
 `--net-version 0` means `--network classic`, and 1 the task's usual network.
 
 ## Presets

@@ -43,6 +43,7 @@ class DQNSettings(LearningSettings):
     hindsight: int = setting(0, "frames before a termination that sum all the way to it", (0, 100))
     target_network: bool = setting(True, "bootstrap from a slow copy of the net")
     target_rate: float = setting(0.4, "how far that copy follows the net each round", (1e-6, 1))
+    target_decay: float = setting(1.0, "share of that rate left at total-steps", (1e-3, 1))
     double: bool = setting(False, "the net picks the next action, the copy values it")
     action_gap: float = setting(0.0, "share of an action's shortfall taken off its target", (0, 1))
     dueling: bool = setting(True, "split Q into a value and advantages", binds="weights")
@@ -67,7 +68,8 @@ class DQNSettings(LearningSettings):
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.loss == "log" else {"ceiling": "it needs --loss log"}
         if not self.target_network:
-            unused |= dict.fromkeys(("double", "target_rate"), "there is no target network")
+            names = "double", "target_rate", "target_decay"
+            unused |= dict.fromkeys(names, "there is no target network")
         return unused
 
     def check(self, run: RunSettings, task: Task) -> None:
@@ -231,13 +233,15 @@ class DQN(Algorithm):
         return self._targets(*transitions)
 
     def sync(self) -> None:
-        frames = self.run.games * self.settings.horizon
+        s, frames = self.settings, self.run.games * self.settings.horizon
         if self.step // frames % LOOK_EVERY == 0 and not self.spaces.observations.size:
             share = min(LOOK_EVERY * frames / self.step, 0.5)
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
+        target = s.target_rate * s.target_decay ** min(self.step / self.run.total_steps, 1)
         # A young run's average must not reach back to when it knew nothing.
-        average_rate = max(self.settings.average_rate, min(AVERAGED_PARTS * frames / self.step, 1))
-        self._follow(tf.constant([self.schedules()["learning_rate"], average_rate], tf.float32))
+        average = max(s.average_rate, min(AVERAGED_PARTS * frames / self.step, 1))
+        rates = self.schedules()["learning_rate"], target if s.target_network else 1, average
+        self._follow(tf.constant(rates, tf.float32))
 
     def schedules(self) -> dict[str, float]:
         s = self.settings
@@ -245,9 +249,7 @@ class DQN(Algorithm):
         return super().schedules() | {"epsilon": epsilon}
 
     def _follow_graph(self, rates: Tensor) -> None:
-        s = self.settings
-        self.optimizer.learning_rate, average_rate = tf.unstack(rates)
-        target_rate = s.target_rate if s.target_network else 1.0
+        self.optimizer.learning_rate, target_rate, average_rate = tf.unstack(rates)
         followers = (self.actor, 1.0), (self.target, target_rate), (self.policy.net, average_rate)
         for copy, rate in followers:
             for old, new in zip(copy.weights, self.net.weights, strict=True):

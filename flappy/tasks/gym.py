@@ -15,10 +15,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from flappy import machine, references
 from flappy.errors import FlappyError, require_extra
 from flappy.settings import RunSettings, Settings, setting
+from flappy.tasks.actions import Actions
 from flappy.tasks.copies import LocalCopies, SpreadCopies, blaming, first_of
 from flappy.tasks.descriptions import Space, leaves
 from flappy.tasks.gym_environments import Copies, Native
-from flappy.tasks.observations import has_pictures
+from flappy.tasks.observations import Observations, has_pictures
 from flappy.tasks.task import Environments, Spaces, Task
 
 MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
@@ -81,19 +82,21 @@ class GymTask(Task):
         if not (draws and self._renders) and (vector := self._native(games)):
             return Native(*about, vector, self.longest_episode())
         make, limit = partial(self._single, draws), self.longest_episode()
-        if games > 1 and not draws and (workers := self._workers(spaces)) > 1:
+        if games > 1 and not draws and (workers := self._workers()) > 1:
             return Copies(*about, SpreadCopies(make, games, workers), limit)
         return Copies(*about, LocalCopies(make, range(games)), limit)
 
-    def _workers(self, spaces: Spaces) -> int:
+    def _workers(self) -> int:
         """A script may have set up its environment in ways that another process would not see."""
         if self.settings.processes or not machine.process_is_ours:
             return int(self.settings.processes)
         if self._slow is None:
-            self._slow = self._step_seconds(spaces) > SLOW_STEP_SECONDS
+            self._slow = self._step_seconds() > SLOW_STEP_SECONDS
         return machine.cores() if self._slow else 1
 
-    def _step_seconds(self, spaces: Spaces) -> float:
+    def _step_seconds(self) -> float:
+        observation, action, masked = self.probe()
+        spaces = Spaces(Observations.of(observation, 1), Actions.of(action, False, masked))
         seconds = []
         copy, random = LocalCopies(self._single, [0]), np.random.default_rng(0)
         with closing(Copies(self.env, spaces, 1, False, copy, self.longest_episode())) as game:
