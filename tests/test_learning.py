@@ -87,12 +87,23 @@ def test_dqn_targets_match_hand_computed_values(given, masks, expected):
     for model, q in ((agent.net, [3, 1]), (agent.target, [4, 8])):
         model.weights[-2].assign(0 * model.weights[-2])
         model.weights[-1].assign(floats(*q))
+    agent.step = 32  # one round
     agent.sync()
     states, masks = np.zeros((2, 4), np.float32), np.array([masks] * 2, bool)
     transitions = Transitions(
         states, np.arange(2), floats(1, -1), floats(0.5, 0), states, masks, masks
     )
     assert agent.targets(transitions) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_target_slows_down_and_a_young_average_is_short():
+    given = {"target_rate": 0.5, "target_decay": 0.04, "average_rate": 0.001, "total_steps": 2112}
+    agent = learner(**TINY_BY_ALGO["dqn"] | given)
+    agent.net.weights[-1].assign(floats(1, 1, 1))
+    agent.step = 33 * 32  # 33 rounds, and half the run
+    agent.sync()
+    moved = [net.weights[-1].numpy()[0] for net in (agent.target, agent.policy.net)]
+    assert moved == pytest.approx([0.5 * 0.2, 16 / 33])
 
 
 def test_exploration_follows_epsilon_and_the_tasks_odds():

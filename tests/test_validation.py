@@ -1,16 +1,19 @@
 """Telling good agents apart: steep courses, the tie-break and the proof."""
 
 import json
+import shlex
 from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import batch_of, newest
+from conftest import ROOT, batch_of, newest
 
 import flappy
+from flappy.cli import options
 from flappy.game import Game, rules
 from flappy.paths import PRETRAINED
 from flappy.recipe import resolve
+from flappy.runs import checkpoints
 from flappy.tasks import proof
 from flappy.tasks.gates import Gates
 
@@ -59,6 +62,15 @@ def test_a_full_run_ends_with_a_proof_but_one_of_a_set_length_does_not(monkeypat
 def test_the_proof_is_refused_where_there_is_none():
     with pytest.raises(flappy.FlappyError, match="--until-immortal would have no effect"):
         resolve({"level": "tide", "until_immortal": True})
+
+
+@pytest.mark.parametrize("name", ["pixels", "state"])
+def test_the_documented_command_has_the_shipped_models_settings(name):
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8").replace("\\\n", "")
+    (line,) = (line for line in page.splitlines() if line.endswith(f"# {name}.h5"))
+    values = resolve(options.parse(shlex.split(line, comments=True)[1:]).settings).as_dict()
+    stored = checkpoints.read(PRETRAINED / f"{name}.h5").settings
+    assert {key: values[key] for key in stored} == stored
 
 
 def test_the_shipped_state_agent_is_immortal(command):

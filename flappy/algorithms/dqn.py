@@ -239,7 +239,7 @@ class DQN(Algorithm):
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
         target = s.target_rate * s.target_decay ** min(self.step / self.run.total_steps, 1)
         # A young run's average must not reach back to when it knew nothing.
-        average = max(s.average_rate, min(AVERAGED_PARTS * frames / self.step, 1))
+        average = max(s.average_rate, min(AVERAGED_PARTS * frames / max(self.step, 1), 1))
         rates = self.schedules()["learning_rate"], target if s.target_network else 1, average
         self._follow(tf.constant(rates, tf.float32))
 
