@@ -43,7 +43,7 @@ def test_the_python_on_a_page_runs(page, monkeypatch):
 
 def test_every_command_in_the_manual_parses_and_every_link_leads_somewhere():
     for page, text in PAGES.items():
-        for line in "".join(blocks(page, "sh")).splitlines():
+        for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
             if line.startswith("flappy "):
                 assert options.parse(shlex.split(line, comments=True)[1:]).mode
         folder = ROOT if page == "README.md" else ROOT / "docs"
