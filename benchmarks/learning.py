@@ -17,10 +17,13 @@ def default(bench: Bench) -> Figures:
 
 
 def general(bench: Bench) -> Figures:
-    """The network that knows no game, on the levels without pickups."""
-    cases = {"threshold": "--network general", "tide": "--level tide", "vents": "--level vents"}
-    cases = {name: f"{words} --minutes 1.5" for name, words in cases.items()}
-    return _with_times(bench, bench.train_and_score(cases, SCORE, at_once=2))
+    """The network that knows no game, on `threshold`."""
+    return bench.train_and_score({"run": "--network general --minutes 1"}, SCORE)
+
+
+def levels(bench: Bench) -> Figures:
+    cases = {level: f"--level {level} --minutes 2.5" for level in ("tide", "vents")}
+    return bench.train_and_score(cases, SCORE)
 
 
 def pickups(bench: Bench) -> Figures:

@@ -164,6 +164,11 @@ class Memory:
             rows["masks"][later % self.capacity],
         )
 
+    def unusual_rewards(self) -> int:
+        """How many remembered rewards differ from the usual one, which need not be 0."""
+        rewards = self._rows["rewards"][: len(self)][~self._rows["last"][: len(self)]]
+        return int(np.count_nonzero(rewards != np.median(rewards[:999]))) if len(rewards) else 0
+
     def state(self) -> State:
         return {"count": self.count, "rows": {k: v[: len(self)] for k, v in self._rows.items()}}
 
@@ -188,8 +193,8 @@ class QLearner(Protocol):
 
     def best_actions(self, batch: Batch) -> Array: ...
 
-    def explore(self, actions: Array) -> Array:
-        """The best actions, with some replaced by random ones."""
+    def act(self, batch: Batch) -> tuple[Array, Array]:
+        """The best actions with some replaced by random ones, and which games those are in."""
 
     def paid(self, rewards: Array) -> Array:
         """Rewards as they are to be stored."""
@@ -212,6 +217,7 @@ class GameMemory(Memory):
         self.batch = batch
         self.learner = learner
         self.settings = s
+        self.least = batch.games * (s.reach + 2)  # frames that hold a whole transition
         self._random = random
         self._upcoming: list[Examples] = []  # what `fit` is to learn from in the next round
         self._playing: Future[None] | None = None
@@ -222,10 +228,8 @@ class GameMemory(Memory):
         batch, learner = self.batch, self.learner
         for _ in range(self.settings.horizon):
             frames, masks = batch.frames, batch.masks
-            best = learner.best_actions(batch)
-            actions = learner.explore(best)
+            actions, strayed = learner.act(batch)
             rewards, died, cut = batch.step(actions)
-            strayed = actions != best
             self.memory_append(frames, actions, learner.paid(rewards), died, cut, masks, strayed)
 
     def batch_data(self, numbers: Array) -> Examples:
@@ -242,7 +246,7 @@ class GameMemory(Memory):
         While `fit` learns from one round's batches, a second thread plays and prepares the next's.
         What it does is settled before it starts, so timing cannot change the result.
         """
-        while self.count <= self.games * (self.settings.reach + 1):
+        while self.count < self.least:
             self.play()
         with ThreadPoolExecutor(1) as player:
             while True:

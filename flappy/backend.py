@@ -43,6 +43,7 @@ keras: Any = _OnFirstUse("keras")
 tf: Any = _OnFirstUse("tensorflow")
 networks: Any = _OnFirstUse("flappy.networks")
 models: Any = _OnFirstUse("flappy.models")
+optimizers: Any = _OnFirstUse("flappy.optimizers")
 
 
 def on_device(kind: str = "cpu") -> AbstractContextManager[Any]:

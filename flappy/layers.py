@@ -7,8 +7,7 @@ import numpy as np
 from keras import ops
 
 from flappy.backend import Array, Tensor
-
-SMALL_SIDE = 16  # in a picture no larger, each pixel is a thing of its own
+from flappy.tasks.observations import SMALL_SIDE
 
 registered = keras.saving.register_keras_serializable("flappy")
 Layer: Any = keras.layers.Layer

@@ -9,9 +9,9 @@ from keras import layers, ops
 
 from flappy.backend import Array, Model, Tensor
 from flappy.errors import FlappyError
-from flappy.layers import SMALL_SIDE, QValues, Standardise, WithDeviation
+from flappy.layers import QValues, Standardise, WithDeviation
 from flappy.references import described
-from flappy.tasks.observations import Observations
+from flappy.tasks.observations import SMALL_SIDE, Observations
 from flappy.tasks.task import Spaces
 
 Network = Callable[[tuple[int, ...]], Model]

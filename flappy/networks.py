@@ -12,10 +12,10 @@ from keras import layers, ops
 
 from flappy.backend import Model, Tensor
 from flappy.errors import FlappyError
-from flappy.layers import SMALL_SIDE, AddPosition, DenseOnChanges, Sine, Strips
+from flappy.layers import AddPosition, DenseOnChanges, Sine, Strips
 from flappy.models import q_model
 from flappy.tasks.actions import Actions
-from flappy.tasks.observations import Observations
+from flappy.tasks.observations import SMALL_SIDE, Observations
 from flappy.tasks.task import Spaces
 
 Shape = tuple[int, ...]

@@ -124,6 +124,8 @@ def test_the_classic_dqn_recipe():
         ({"final_learning_rate": 0.1}, {"final_learning_rate": 0.1}),
         ({"preset": "classic", "learning_rate": 1e-4}, {"final_learning_rate": 1e-4}),
         ({"algo": "PPO", "level": "Tide"}, {"algo": "ppo", "network": "general", "camera": "grey"}),
+        ({"env": "Stripe-v0"}, {"optimizer": "soap", "n_step": 3}),
+        ({"env": "Stripe-v0", "preset": "classic"}, {"optimizer": "adam", "n_step": 1}),
         ({"net_version": 0}, {"network": "classic", "frame_width": 80}),
         ({"preset": "classic", "net_version": 1}, {"network": "compact", "frame_width": 10}),
         ({"env": "flappy/State-v0"}, {"env": "flappy-state"}),

@@ -6,7 +6,17 @@ from conftest import ROOT
 
 LAYERS = [
     *("__init__", "cli", "api", "runs", "viz", "recipe", "presets", "algorithms", "agent"),
-    *("policy", "standalone", "architecture", "networks", "models", "layers", "tasks", "envs"),
+    *(
+        "policy",
+        "standalone",
+        "architecture",
+        "optimizers",
+        "networks",
+        "models",
+        "layers",
+        "tasks",
+        "envs",
+    ),
     *("game", "metrics", "settings", "backend", "machine", "inputs", "references", "files"),
     *("errors", "paths", "quiet"),
 ]

@@ -121,6 +121,29 @@ def test_a_random_action_is_held_for_a_heavy_tailed_time():
     assert still == pytest.approx([(1 - one) / 2, (1 - one - two) / 2, 0], abs=0.015)
 
 
+@pytest.mark.parametrize(("usual", "unusual", "held"), [(0, 99, 1), (-1, 99, 1), (-1, 100, 0)])
+def test_actions_are_held_only_while_rewards_are_rare(usual, unusual, held):
+    agent = learner(epsilon=1, final_epsilon=1, random_flap=1, hold=3)
+    for frame in range(4):
+        rewards = usual + (np.arange(256) < unusual) * (frame == 2)
+        agent.memory.memory_append(agent.batch.frames, 0, rewards, np.zeros(256, bool))
+    agent.step = 1024
+    agent.sync()
+    agent.explore(np.zeros(256, int))
+    agent.schedules = lambda: {"epsilon": 0}
+    assert agent.explore(np.zeros(256, int)).max() == held
+
+
+def test_a_detour_is_any_open_action_that_looks_cheap():
+    agent = learner(env="Taxi-v4", algo="dqn", games=4, detour=0.6, detour_cost=0.5)
+    agent.batch.masks = np.tile(np.array([1, 1, 1, 0, 1, 1], bool), (9000, 1))
+    q = np.tile(floats(0.4, 1, 0.6, 9, 0.7, -3), (9000, 1))
+    taken = agent.take_detours(q, best=np.ones(9000, int))
+    assert np.bincount(taken, minlength=6) / 9000 == pytest.approx(
+        [0, 0.6, 0.2, 0, 0.2, 0], abs=0.015
+    )
+
+
 def test_log_loss_is_cross_entropy_and_finite_at_both_ends():
     losses = dqn.log_loss(floats(-0.5, -1, 0), floats(-0.25, 0, -1)).numpy()
     assert losses[0] == pytest.approx(-0.5 * math.log(0.25 * 0.75), abs=1e-5)

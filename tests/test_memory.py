@@ -101,8 +101,8 @@ class AlwaysWaits:
     def best_actions(self, batch):
         return np.zeros(batch.games, int)
 
-    def explore(self, actions):
-        return actions
+    def act(self, batch):
+        return self.best_actions(batch), False
 
     def paid(self, rewards):
         return rewards

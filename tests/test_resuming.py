@@ -19,8 +19,9 @@ from flappy.runs.run import Run
 from flappy.runs.trainer import Trainer
 
 SMALL_DQN = {"warmup": 200, "batch": 16, "updates": 2, "replay": 1000, "hold": 20}
+EXTRAS = {"optimizer": "soap", "weight_decay": 0.1, "detour": 0.1}
 RUNS = {
-    "dqn in the game": SMALL_DQN | {"level": "abyss", "width": 8},
+    "dqn in the game": SMALL_DQN | EXTRAS | {"level": "abyss", "width": 8},
     "ppo in the game": {"algo": "ppo", "width": 8, "horizon": 16},
     "reinforce in the game": {"algo": "reinforce", "env": "flappy-state", "width": 8},
     "dqn in copies": SMALL_DQN | {"env": "Acrobot-v1", "algo": "dqn", "width": 8},
@@ -70,6 +71,17 @@ def test_a_seed_decides_the_weights_and_every_metric_but_the_time():
     assert first.history | {"seconds": 0} == again.history | {"seconds": 0}
     assert same_arrays(newest(first), newest(again))
     assert not same_arrays(newest(first), newest(other))
+
+
+def test_an_evaluation_just_before_the_last_is_left_out(monkeypatch):
+    def slow(self, real=Trainer._evaluate):
+        real(self)
+        self._evaluation_seconds = 2400  # one fits in the hour, and three do not
+
+    monkeypatch.setattr(Trainer, "_evaluate", slow)
+    history = flappy.train(**TINY_BY_ALGO["dqn"], steps=1024, minutes=60, eval_every=512).history
+    scored = zip(history["step"], history["eval_return"], strict=True)
+    assert [step for step, score in scored if score is not None] == [128, 1024]
 
 
 @pytest.mark.parametrize("loss", ["deleted", "damaged", "resized"])

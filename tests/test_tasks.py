@@ -267,4 +267,4 @@ def test_other_peoples_games_need_only_their_extra(env, module, state, refused, 
 def test_only_the_evaluations_during_training_cut_an_atari_game_short():
     task = make_task({"env": "ALE/Pong-v5"})
     played = task, task.for_scoring(), task.for_testing(None)
-    assert [each.longest_episode() for each in played] == [27_000, 3000, 27_000]
+    assert [each.longest_episode() for each in played] == [27_000, 2000, 27_000]

@@ -10,6 +10,7 @@ from conftest import ROOT, batch_of, newest
 
 import flappy
 from flappy.cli import options
+from flappy.cli.common import configured
 from flappy.game import Game, rules
 from flappy.paths import PRETRAINED
 from flappy.recipe import resolve
@@ -65,14 +66,16 @@ def test_the_proof_is_refused_where_there_is_none():
 
 
 @pytest.mark.parametrize("name", ["pixels", "state"])
-def test_the_documented_command_has_the_shipped_models_settings(name):
+def test_the_documented_command_has_the_shipped_models_settings(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
     page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8").replace("\\\n", "")
     (line,) = (line for line in page.splitlines() if line.endswith(f"# {name}.h5"))
-    values = resolve(options.parse(shlex.split(line, comments=True)[1:]).settings).as_dict()
+    values = resolve(configured(options.parse(shlex.split(line, comments=True)[1:]))).as_dict()
     stored = checkpoints.read(PRETRAINED / f"{name}.h5").settings
     assert {key: values[key] for key in stored} == stored
 
 
-def test_the_shipped_state_agent_is_immortal(command):
-    report = json.loads(command("eval", "--env", "flappy-state", "--exact", "--json")[1])
+@pytest.mark.parametrize("env", ["flappy", "flappy-state"])
+def test_the_shipped_agents_are_immortal(command, env):
+    report = json.loads(command("eval", "--env", env, "--exact", "--json")[1])
     assert (report["immortal"], report["exact_pipes_per_death"]) == (True, None)

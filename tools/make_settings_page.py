@@ -38,7 +38,7 @@ TASKS: dict[str, dict[str, Any]] = {
     "`flappy-state`": {"env": "flappy-state"},
 }
 AFTER_TASKS = """\
-| other pictures | `pictures` |
+| other pictures | `pictures`, then `boards` if no side is over 16 pixels |
 
 Then come `classic`, for `--preset classic`, and `network-NAME` for a network that needs its frames
 in a certain form.

@@ -8,7 +8,7 @@ import numpy as np
 
 from flappy.algorithms.algorithm import Algorithm, LearningSettings, Network, generator_states
 from flappy.algorithms.returns import lambda_returns
-from flappy.backend import Array, Model, Tensor, compiled, keras, models, tf
+from flappy.backend import Array, Model, Tensor, compiled, keras, models, optimizers, tf
 from flappy.policy import Policy
 from flappy.settings import RunSettings, setting
 from flappy.tasks.actions import Actions
@@ -69,9 +69,7 @@ class ActorCritic(Algorithm):
         self._nets: list[Model] = [self.actor, self.critic] if critic else [self.actor]
         self._return_scale = keras.Variable([0.0, 1.0], trainable=False)  # mean and deviation
         self._critic_outputs = compiled(lambda states: self.critic(states)[:, 0])
-        self._optimizers = {net: keras.optimizers.Adam() for net in self._nets}
-        for net, optimizer in self._optimizers.items():
-            optimizer.build(net.trainable_variables)
+        self._optimizers = {net: optimizers.optimizer_for(net, settings) for net in self._nets}
         self.rollout: list[list[Array]] = []
 
     @classmethod
@@ -132,6 +130,7 @@ class ActorCritic(Algorithm):
             self._rescale_critic(returns[counts])
         for optimizer in self._optimizers.values():
             optimizer.learning_rate = self.schedules()["learning_rate"]
+            optimizer.between_rounds()
         rest = (column[counts] for column in (masks, actions, returns, values[:-1]))
         return Experience(states[counts[needed]], *rest)
 

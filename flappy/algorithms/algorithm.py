@@ -19,8 +19,12 @@ Network = Any  # a function from the shape of an observation to a Keras model
 @dataclass(frozen=True)
 class LearningSettings(Settings):
     gamma: float = setting(0.99, "discount per frame", (0, 1))
-    learning_rate: float = setting(5e-3, "Adam's step size at the start", (1e-9, 1))
+    optimizer: str = setting(
+        "adam", "soap learns more from each update", choices=("adam", "soap"), binds="weights"
+    )
+    learning_rate: float = setting(5e-3, "its step size at the start", (1e-9, 1))
     final_learning_rate: float = setting(1e-4, "and at total-steps", (1e-9, 1))
+    weight_decay: float = setting(0.0, "times that, the share of a kernel lost per update", (0, 1))
 
     def check(self, run: RunSettings, task: Task) -> None:
         """Refuse combinations that cannot work."""
@@ -38,7 +42,7 @@ class Loop(Protocol):
     """The trainer: it logs, evaluates, saves and decides when to stop."""
 
     def interrupted(self) -> bool:
-        """Whether to return now, in mid-round. It is cheap, so ask often."""
+        """Whether to return now, in mid-round. Ask often: it also saves when due."""
 
     def round_done(self, loss: float | None) -> bool:
         """Report a finished round, once `step` counts it, and hear whether to go on."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from flappy.agent import Examples, GameMemory, Transitions
 from flappy.algorithms.algorithm import Algorithm, LearningSettings, Loop, Network, generator_states
-from flappy.backend import Array, Model, Tensor, compiled, keras, models, tf
+from flappy.backend import Array, Model, Tensor, compiled, keras, models, optimizers, tf
 from flappy.errors import FlappyError
 from flappy.policy import Policy
 from flappy.settings import LONG, RunSettings, linear, setting
@@ -25,6 +25,7 @@ from flappy.tasks.task import Spaces, State, Task
 REPLAY_BYTES = 1_000_000_000  # unless --replay is given
 REFILL_SECONDS = 30
 LOOK_EVERY = 16  # rounds between updates of what a usual state is
+RARE_REWARDS = 100  # in replay memory
 AVERAGED_PARTS = 16  # the policy averages over no more than the last such part of the run
 
 
@@ -57,7 +58,9 @@ class DQNSettings(LearningSettings):
     epsilon: float = setting(1.0, "chance of a random action at the start", (0, 1))
     final_epsilon: float = setting(0.1, "and from epsilon-steps on", (0, 1))
     epsilon_steps: int = setting(20_000, "frames that epsilon falls for", (1, LONG))
-    hold: int = setting(1, "frames that a random action may be held for", (1, 10_000))
+    hold: int = setting(1, "frames that one may be held for, while rewards are rare", (1, 10_000))
+    detour: float = setting(0.0, "chance of a random action that looks cheap", (0, 1))
+    detour_cost: float = setting(0.15, "how far its Q may lie below the best", (0, 1000))
     # fmt: on
 
     @property
@@ -67,6 +70,8 @@ class DQNSettings(LearningSettings):
 
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.loss == "log" else {"ceiling": "it needs --loss log"}
+        if not self.detour:
+            unused["detour_cost"] = "it needs --detour"
         if not self.target_network:
             names = "double", "target_rate", "target_decay"
             unused |= dict.fromkeys(names, "there is no target network")
@@ -136,14 +141,10 @@ class DQN(Algorithm):
         self._copy_net()
         self.memory = GameMemory(batch, self, self.random.spawn(1)[0])
         self._held = np.zeros((2, batch.games), int)  # a random action, and frames left to hold it
-        # Only every other game holds its actions, since in some tasks that is mostly fatal.
-        self._holds = np.arange(batch.games) % 2 == 0
-        zipf = 6 / (math.pi * np.arange(1, settings.hold)) ** 2
-        self._mean_hold = 1 + self._holds * (1 - zipf.cumsum()).sum()
+        self._choose_holders()
 
         xla = models.suits_xla(self.net)
-        self.optimizer = keras.optimizers.Adam(settings.learning_rate)
-        self.optimizer.build(self.net.trainable_variables)
+        self.optimizer = optimizers.optimizer_for(self.net, settings)
         self.net.compile(
             self.optimizer,
             self.loss,
@@ -171,6 +172,24 @@ class DQN(Algorithm):
     def best_actions(self, batch: Batch) -> Array:
         return self.spaces.actions.best(self.q_values(batch.states), batch.masks)
 
+    def act(self, batch: Batch) -> tuple[Array, Array]:
+        q = self.q_values(batch.states)
+        best = self.spaces.actions.best(q, batch.masks)
+        actions = self.explore(self.take_detours(q, best) if self.settings.detour else best)
+        return actions, actions != best
+
+    def take_detours(self, q: Array, best: Array) -> Array:
+        """Where most actions are fatal, random ones end the game before it gets anywhere new.
+
+        Those that the net thinks cheap show it the states around its own path.
+        """
+        s, masks = self.settings, self.batch.masks
+        cheap = q >= np.take_along_axis(q, best[:, None], axis=1) - s.detour_cost
+        any_cheap = self.spaces.actions.uniform(
+            len(q), self.random, cheap if masks is None else cheap & masks
+        )
+        return np.where(self.random.random(len(q)) < s.detour, any_cheap, best)
+
     def explore(self, actions: Array) -> Array:
         """Epsilon-greedy. Holding a random action now and then reaches places that dithering never
         does (Dabney et al., 2021, "Temporally-extended epsilon-greedy exploration").
@@ -191,6 +210,16 @@ class DQN(Algorithm):
         actions = np.where(left > 0, held, actions)
         left -= left > 0
         return actions
+
+    def _choose_holders(self) -> None:
+        """Holding slows learning once there are rewards to follow, and in some tasks it is fatal.
+
+        So only every other game does it, and only until then.
+        """
+        rare = self.settings.hold > 1 and self.memory.unusual_rewards() < RARE_REWARDS
+        self._holds = rare & (np.arange(self.batch.games) % 2 == 0)
+        zipf = 6 / (math.pi * np.arange(1, self.settings.hold)) ** 2
+        self._mean_hold = 1 + self._holds * (1 - zipf.cumsum()).sum()
 
     def paid(self, rewards: Array) -> Array:
         return rewards if self.settings.loss == "log" else self.reward_scale(rewards)
@@ -237,6 +266,8 @@ class DQN(Algorithm):
         if self.step // frames % LOOK_EVERY == 0 and not self.spaces.observations.size:
             share = min(LOOK_EVERY * frames / self.step, 0.5)
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
+        self._choose_holders()
+        self.optimizer.between_rounds()
         target = s.target_rate * s.target_decay ** min(self.step / self.run.total_steps, 1)
         # A young run's average must not reach back to when it knew nothing.
         average = max(s.average_rate, min(AVERAGED_PARTS * frames / max(self.step, 1), 1))
@@ -259,7 +290,7 @@ class DQN(Algorithm):
     def _fill_memory(self, loop: Loop) -> bool:
         """Play until there is enough to learn from, and say whether to go on."""
         s, memory = self.settings, self.memory
-        enough = max(s.warmup, self.run.games * (s.reach + 2))
+        enough = max(s.warmup, memory.least)
         if self.step and not memory.count:
             began = time.monotonic()
             loop.excuse(0, "its replay memory was not saved; refilling that first, at no cost")

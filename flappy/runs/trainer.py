@@ -109,8 +109,7 @@ class Trainer:
     def interrupted(self) -> bool:
         self._save_if_due()
         # No limit ends a call that has not trained yet.
-        ending = time.monotonic() + self._evaluation_seconds + EXIT_SECONDS
-        return self.stopping or (self._has_learned and ending > self.limits.deadline)
+        return self.stopping or (self._has_learned and not self._has_time_for(evaluations=1))
 
     def round_done(self, loss: float | None) -> bool:
         progress, algorithm, every = self.progress, self.algorithm, self.recipe.run.eval_every
@@ -130,7 +129,8 @@ class Trainer:
             self._callbacks.round_done({"step": progress.step, "loss": loss})
         done = self._share_done()
         self._show(done)
-        if loss is not None and (crossed or done >= 1):
+        # An evaluation just before the last one would only take time from training.
+        if loss is not None and (done >= 1 or (crossed and self._has_time_for(evaluations=3))):
             self._evaluate()
         finished = self._callbacks.want_to_stop or (self._has_learned and done >= 1)
         return not (self.interrupted() or finished or self._flawless)
@@ -146,6 +146,10 @@ class Trainer:
     @property
     def _flawless(self) -> bool:
         return self.evaluation is not None and self.evaluation.flawless
+
+    def _has_time_for(self, evaluations: int) -> bool:
+        needed = evaluations * self._evaluation_seconds + EXIT_SECONDS
+        return time.monotonic() + needed <= self.limits.deadline
 
     def _show(self, done: float) -> None:
         epsilon = self.algorithm.schedules().get("epsilon")

@@ -18,7 +18,7 @@ from flappy.tasks.gym_environments import Native
 from flappy.tasks.task import Environments, Spaces
 
 MAX_EPISODE_STEPS = 27_000  # half an hour, the usual limit
-VALIDATION_STEPS = 3_000  # a greedy agent can rally for ever, and training must not wait for that
+VALIDATION_STEPS = 2_000  # a greedy agent can rally for ever, and training must not wait for that
 # Frames are stacked as for any task, and scores are the game's own. The rest is ALE's default:
 # 84 x 84 grey, the brighter of the last two of every four frames, and up to 30 waits at the start.
 PREPROCESSING = {"stack_num": 1, "reward_clipping": False}

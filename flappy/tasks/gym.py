@@ -19,7 +19,7 @@ from flappy.tasks.actions import Actions
 from flappy.tasks.copies import LocalCopies, SpreadCopies, blaming, first_of
 from flappy.tasks.descriptions import Space, leaves
 from flappy.tasks.gym_environments import Copies, Native
-from flappy.tasks.observations import Observations, has_pictures
+from flappy.tasks.observations import SMALL_SIDE, Observations, has_pictures
 from flappy.tasks.task import Environments, Spaces, Task
 
 MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
@@ -55,7 +55,9 @@ class GymTask(Task):
         return self._probed[:3]
 
     def presets(self, network: str | None) -> list[str]:
-        return ["pictures" if has_pictures(self.probe()[0]) else "vectors"]
+        if not (size := Observations.of(self.probe()[0], 1).size):
+            return ["vectors"]
+        return ["pictures", "boards"] if max(size) <= SMALL_SIDE else ["pictures"]
 
     def longest_episode(self) -> int:
         return self._probed[3] or MAX_EPISODE_STEPS

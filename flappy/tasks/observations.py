@@ -17,6 +17,7 @@ from flappy.errors import FlappyError
 from flappy.tasks.descriptions import Space, described, leaves, rebuilt
 
 LONGEST_SIDE = 48
+SMALL_SIDE = 16  # a picture no larger is a board: each pixel is a thing of its own
 MAX_FEATURES = 16_384
 _CHANNELS_AT_ONCE = 4  # the most that OpenCV resizes by area
 
