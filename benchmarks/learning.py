@@ -22,8 +22,8 @@ def general(bench: Bench) -> Figures:
 
 
 def levels(bench: Bench) -> Figures:
-    cases = {level: f"--level {level} --minutes 2.5" for level in ("tide", "vents")}
-    return bench.train_and_score(cases, SCORE)
+    cases = {level: f"--level {level} --minutes 1.5" for level in ("tide", "vents")}
+    return _with_times(bench, bench.train_and_score(cases, SCORE, at_once=2))
 
 
 def pickups(bench: Bench) -> Figures:

@@ -33,7 +33,7 @@ def control(bench: Bench) -> Figures:
 def sparse(bench: Bench) -> Figures:
     """Tasks whose goal dithering seldom finds."""
     cases = {env: f"--env {env} --algo dqn" for env in ("MountainCar-v0", "Taxi-v4")}
-    return bench.train_and_score(cases, "--episodes 200", at_once=2)
+    return bench.train_and_score(cases, "--episodes 200")
 
 
 def peer(bench: Bench) -> Figures:
