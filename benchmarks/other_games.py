@@ -3,7 +3,7 @@
 from benchmarks.harness import Bench, Figures, seconds_to
 
 MINATAR = "Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"
-PEER_SECONDS = 120
+PEER_SECONDS = 210  # ten times what our slowest seed needs for 100 gates per death
 
 
 def pong(bench: Bench) -> Figures:
