@@ -191,7 +191,7 @@ class QLearner(Protocol):
 
     settings: Any  # DQN's
 
-    def best_actions(self, batch: Batch) -> Array: ...
+    def q_values(self, states: Array) -> Array: ...
 
     def act(self, batch: Batch) -> tuple[Array, Array]:
         """The best actions with some replaced by random ones, and which games those are in."""
@@ -278,7 +278,7 @@ class GameMemory(Memory):
 
                 screen = Screen()
             while single.playing[0]:
-                single.step(self.learner.best_actions(single))
+                single.step(spaces.actions.best(self.learner.q_values(single.states), single.masks))
                 if render_mode:
                     screen.events()
                     screen.show(to_surface(single.envs.render()))

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from flappy.backend import Array, Tensor
-from flappy.tasks.observations import SMALL_SIDE
+from flappy.tasks.observations import is_board
 
 registered = keras.saving.register_keras_serializable("flappy")
 Layer: Any = keras.layers.Layer
@@ -41,7 +41,7 @@ class Standardise(Layer):  # type: ignore[misc]
         if self.measured:
             deviation = ops.maximum(self.deviation, 1e-30)  # 0 until a number has varied
             return ops.clip((x - self.mean) / deviation, -self.CLIP, self.CLIP)
-        if max(x.shape[1:3]) <= SMALL_SIDE:
+        if is_board(x.shape[1:]):
             x = x * np.resize([self.FADED] * (self.history - 1) + [1], x.shape[-1]).astype(
                 "float32"
             )

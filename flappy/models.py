@@ -11,7 +11,7 @@ from flappy.backend import Array, Model, Tensor
 from flappy.errors import FlappyError
 from flappy.layers import QValues, Standardise, WithDeviation
 from flappy.references import described
-from flappy.tasks.observations import SMALL_SIDE, Observations
+from flappy.tasks.observations import Observations, is_board
 from flappy.tasks.task import Spaces
 
 Network = Callable[[tuple[int, ...]], Model]
@@ -75,7 +75,7 @@ def suits_xla(model: Model) -> bool:
     return math.prod(model.inputs[0].shape[1:]) <= _MOST_FOR_XLA and all(
         isinstance(layer, (*quick, *plain))
         or type(layer).__module__ == Standardise.__module__
-        or (isinstance(layer, layers.Conv2D) and max(layer.input.shape[1:3]) <= SMALL_SIDE)
+        or (isinstance(layer, layers.Conv2D) and is_board(layer.input.shape[1:]))
         for layer in network_in(model).layers
     )
 

@@ -15,7 +15,7 @@ from flappy.errors import FlappyError
 from flappy.layers import AddPosition, DenseOnChanges, Sine, Strips
 from flappy.models import q_model
 from flappy.tasks.actions import Actions
-from flappy.tasks.observations import SMALL_SIDE, Observations
+from flappy.tasks.observations import Observations, is_board
 from flappy.tasks.task import Spaces
 
 Shape = tuple[int, ...]
@@ -26,7 +26,7 @@ def general(shape: Shape, width: int = 128, history: int = 1) -> Model:
     if len(shape) != 3:
         raise FlappyError("the general network needs pictures; try --network mlp")
     picture = keras.Input(shape)
-    if max(shape[:2]) <= SMALL_SIDE:
+    if is_board(shape):
         x = _find_anywhere(picture, filters=32)
     else:
         x = DenseOnChanges(16, history)(_patches(picture, size=4))

@@ -12,11 +12,6 @@ from flappy.backend import Model, Tensor
 Optimizer: Any = keras.optimizers.Optimizer
 
 
-class Adam(keras.optimizers.Adam):  # type: ignore[misc]
-    def between_rounds(self) -> None:
-        """It has nothing to catch up on."""
-
-
 class Soap(Optimizer):  # type: ignore[misc]
     """Adam, along the axes in which each layer's gradients vary independently of each other.
 
@@ -68,8 +63,8 @@ class Soap(Optimizer):  # type: ignore[misc]
             step = _onto(axes, step, side, back=True)
         variable.assign_sub(ops.cast(learning_rate, step.dtype) * tf.reshape(step, variable.shape))
 
-    def between_rounds(self) -> None:
-        """Find the axes anew if that is due. It is too slow for every update, and under XLA."""
+    def turn_if_due(self) -> None:
+        """Find the axes anew. That is too slow for every update, and under XLA."""
         if (count := int(self.iterations.numpy())) >= self._due.numpy():
             self._turn()
             self._due.assign(count + min(count // 4 + 1, self.TURN_EVERY))
@@ -88,11 +83,16 @@ class Soap(Optimizer):  # type: ignore[misc]
 
 
 def optimizer_for(net: Model, settings: Any) -> Any:
-    kind: Any = {"adam": Adam, "soap": Soap}[settings.optimizer]
+    kind: Any = {"adam": keras.optimizers.Adam, "soap": Soap}[settings.optimizer]
     optimizer = kind(settings.learning_rate, weight_decay=settings.weight_decay or None)
     optimizer.exclude_from_weight_decay([v for v in net.trainable_variables if len(v.shape) < 2])
     optimizer.build(net.trainable_variables)
     return optimizer
+
+
+def between_rounds(optimizer: Any) -> None:
+    if isinstance(optimizer, Soap):
+        optimizer.turn_if_due()
 
 
 def _onto(axes: Tensor, matrix: Tensor, side: int, back: bool = False) -> Tensor:

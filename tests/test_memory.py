@@ -98,11 +98,11 @@ class AlwaysWaits:
     def __init__(self, settings):
         self.settings = settings
 
-    def best_actions(self, batch):
-        return np.zeros(batch.games, int)
+    def q_values(self, states):
+        return np.tile([1.0, 0.0], (len(states), 1))
 
     def act(self, batch):
-        return self.best_actions(batch), False
+        return np.zeros(batch.games, int), False
 
     def paid(self, rewards):
         return rewards
@@ -152,6 +152,6 @@ def test_show_plays_without_learning(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     memory = game_memory(max_score=3)
     assert memory.show() == 0
-    memory.learner.best_actions = flappy.load().play
+    memory.learner.q_values = flappy.load().outputs
     assert memory.show(render_mode=None) == 3
     assert (len(memory), memory.learner.syncs) == (0, 0)

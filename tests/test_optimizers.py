@@ -22,7 +22,7 @@ def fitted(name, x, y, updates, rate=0.01, decay=0.0, falling=False):
         optimizer.learning_rate = rate * (1 - done / updates if falling else 1)
         rows = (np.arange(50) + 50 * done) % len(x)
         update(x[rows], y[rows])
-        optimizer.between_rounds()
+        optimizers.between_rounds(optimizer)
     return net
 
 

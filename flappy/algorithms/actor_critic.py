@@ -130,7 +130,7 @@ class ActorCritic(Algorithm):
             self._rescale_critic(returns[counts])
         for optimizer in self._optimizers.values():
             optimizer.learning_rate = self.schedules()["learning_rate"]
-            optimizer.between_rounds()
+            optimizers.between_rounds(optimizer)
         rest = (column[counts] for column in (masks, actions, returns, values[:-1]))
         return Experience(states[counts[needed]], *rest)
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,13 @@ def only_open(q: Tensor, masks: Tensor) -> Tensor:
     return tf.where(masks, q, -1e30)
 
 
+@cache
+def mean_zipf(most: int) -> float:
+    """The mean of `min(zipf(2), most)`."""
+    chances = 6 / (math.pi * np.arange(1, most)) ** 2
+    return float(1 + (1 - chances.cumsum()).sum())
+
+
 class DQN(Algorithm):
     """Four copies of one net: `net` learns, and the others follow it between rounds.
 
@@ -152,7 +160,7 @@ class DQN(Algorithm):
             steps_per_execution=settings.updates,
             auto_scale_loss=False,
         )
-        self.q_values = compiled(self.actor, xla)
+        self._q_values = compiled(self.actor, xla)
         self._targets = compiled(lambda *fields: self.target_values(Transitions(*fields)), xla)
         self._follow = tf.function(self._follow_graph, autograph=False)
 
@@ -169,8 +177,8 @@ class DQN(Algorithm):
 
     # Acting
 
-    def best_actions(self, batch: Batch) -> Array:
-        return self.spaces.actions.best(self.q_values(batch.states), batch.masks)
+    def q_values(self, states: Array) -> Array:
+        return self._q_values(states)
 
     def act(self, batch: Batch) -> tuple[Array, Array]:
         q = self.q_values(batch.states)
@@ -198,7 +206,8 @@ class DQN(Algorithm):
         masks, odds = self.batch.masks, self.batch.task.random_odds
         left[self.batch.resetting if masks is None else ~masks[games, held]] = 0
         epsilon = self.schedules()["epsilon"]  # the share of frames, so long holds begin less often
-        chance = epsilon / (epsilon + (1 - epsilon) * self._mean_hold)
+        mean_hold = np.where(self._holds, mean_zipf(self.settings.hold), 1)
+        chance = epsilon / (epsilon + (1 - epsilon) * mean_hold)
         begin = (left == 0) & (self.random.random(len(actions)) < chance)
         if count := begin.sum():
             logits = np.zeros((count, self.spaces.actions.outputs))
@@ -218,8 +227,6 @@ class DQN(Algorithm):
         """
         rare = self.settings.hold > 1 and self.memory.unusual_rewards() < RARE_REWARDS
         self._holds = rare & (np.arange(self.batch.games) % 2 == 0)
-        zipf = 6 / (math.pi * np.arange(1, self.settings.hold)) ** 2
-        self._mean_hold = 1 + self._holds * (1 - zipf.cumsum()).sum()
 
     def paid(self, rewards: Array) -> Array:
         return rewards if self.settings.loss == "log" else self.reward_scale(rewards)
@@ -267,7 +274,7 @@ class DQN(Algorithm):
             share = min(LOOK_EVERY * frames / self.step, 0.5)
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
         self._choose_holders()
-        self.optimizer.between_rounds()
+        optimizers.between_rounds(self.optimizer)
         target = s.target_rate * s.target_decay ** min(self.step / self.run.total_steps, 1)
         # A young run's average must not reach back to when it knew nothing.
         average = max(s.average_rate, min(AVERAGED_PARTS * frames / max(self.step, 1), 1))

@@ -15,11 +15,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from flappy import machine, references
 from flappy.errors import FlappyError, require_extra
 from flappy.settings import RunSettings, Settings, setting
-from flappy.tasks.actions import Actions
 from flappy.tasks.copies import LocalCopies, SpreadCopies, blaming, first_of
 from flappy.tasks.descriptions import Space, leaves
 from flappy.tasks.gym_environments import Copies, Native
-from flappy.tasks.observations import SMALL_SIDE, Observations, has_pictures
+from flappy.tasks.observations import has_pictures, is_board
 from flappy.tasks.task import Environments, Spaces, Task
 
 MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
@@ -55,9 +54,9 @@ class GymTask(Task):
         return self._probed[:3]
 
     def presets(self, network: str | None) -> list[str]:
-        if not (size := Observations.of(self.probe()[0], 1).size):
+        if not (size := self.unprepared_spaces().observations.size):
             return ["vectors"]
-        return ["pictures", "boards"] if max(size) <= SMALL_SIDE else ["pictures"]
+        return ["pictures", "boards"] if is_board(size) else ["pictures"]
 
     def longest_episode(self) -> int:
         return self._probed[3] or MAX_EPISODE_STEPS
@@ -97,9 +96,7 @@ class GymTask(Task):
         return machine.cores() if self._slow else 1
 
     def _step_seconds(self) -> float:
-        observation, action, masked = self.probe()
-        spaces = Spaces(Observations.of(observation, 1), Actions.of(action, False, masked))
-        seconds = []
+        spaces, seconds = self.spaces(RunSettings(), joint=False), []
         copy, random = LocalCopies(self._single, [0]), np.random.default_rng(0)
         with closing(Copies(self.env, spaces, 1, False, copy, self.longest_episode())) as game:
             step = game.reset(0)

@@ -17,7 +17,7 @@ from flappy.errors import FlappyError
 from flappy.tasks.descriptions import Space, described, leaves, rebuilt
 
 LONGEST_SIDE = 48
-SMALL_SIDE = 16  # a picture no larger is a board: each pixel is a thing of its own
+BOARD_SIDE = 16
 MAX_FEATURES = 16_384
 _CHANNELS_AT_ONCE = 4  # the most that OpenCV resizes by area
 
@@ -47,6 +47,11 @@ def picture_axes(space: Space) -> tuple[int, ...] | None:
     # A small table of floats is more likely to be readings than an image.
     shortest = 8 if space.dtype.kind == "f" else 5
     return axes if min(shape[axes[0]], shape[axes[1]]) >= shortest else None
+
+
+def is_board(shape: Sequence[int]) -> bool:
+    """Whether a picture of this shape is so small that each pixel is a thing of its own."""
+    return max(shape[:2]) <= BOARD_SIDE
 
 
 def has_pictures(space: Space) -> bool:
