@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import endurance, learning, other_games, speed, tools
+from benchmarks import endurance, learning, other_games, races, speed, tools
 from benchmarks.harness import RESULTS, ROOT, Bench
 
 BENCHMARKS = {
@@ -16,7 +16,8 @@ BENCHMARKS = {
     "levels": learning.levels,
     "gradients": learning.gradients,
     "ablation": learning.ablation,
-    "peer": other_games.peer,
+    "peer-pictures": races.pictures,
+    "peer-vectors": races.vectors,
     "pong": other_games.pong,
     "sticky": other_games.sticky,
     "minatar": other_games.minatar,
