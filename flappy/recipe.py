@@ -1,6 +1,7 @@
 """Everything that decides a run: its own settings, its task's and its algorithm's."""
 
 import functools
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -71,10 +72,9 @@ def network_for(run: RunSettings, stored: architecture.Description | None = None
         return lambda shape: architecture.build(architecture.network_in(stored))
     if ":" in run.network:
         return references.resolved(run.network, "--network")
-    sized = {} if "width" in run.without_effect() else {"width": run.width}
-    if run.network == "general":
-        sized["history"] = run.history
-    return functools.partial(networks.NETWORKS[run.network], **sized)
+    network = networks.NETWORKS[run.network]
+    _, *settings = inspect.signature(network).parameters  # those after the shape
+    return functools.partial(network, **{name: getattr(run, name) for name in settings})
 
 
 def declared() -> dict[str, type[Settings]]:

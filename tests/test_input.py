@@ -126,6 +126,8 @@ def test_the_classic_dqn_recipe():
         ({"algo": "PPO", "level": "Tide"}, {"algo": "ppo", "network": "general", "camera": "grey"}),
         ({"env": "Stripe-v0"}, {"optimizer": "soap", "n_step": 3}),
         ({"env": "Stripe-v0", "preset": "classic"}, {"optimizer": "adam", "n_step": 1}),
+        ({"env": "Stripe-v0", "action_gap": 0.3}, {"gap_after": 0, "weight_decay": 0}),
+        ({"level": "spores"}, {"action_gap": 0.5, "gap_after": 0, "weight_decay": 0}),
         ({"net_version": 0}, {"network": "classic", "frame_width": 80}),
         ({"preset": "classic", "net_version": 1}, {"network": "compact", "frame_width": 10}),
         ({"env": "flappy/State-v0"}, {"env": "flappy-state"}),

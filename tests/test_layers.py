@@ -6,19 +6,9 @@ from conftest import ROOT
 
 LAYERS = [
     *("__init__", "cli", "api", "runs", "viz", "recipe", "presets", "algorithms", "agent"),
-    *(
-        "policy",
-        "standalone",
-        "architecture",
-        "optimizers",
-        "networks",
-        "models",
-        "layers",
-        "tasks",
-        "envs",
-    ),
-    *("game", "metrics", "settings", "backend", "machine", "inputs", "references", "files"),
-    *("errors", "paths", "quiet"),
+    *("policy", "standalone", "architecture", "optimizers", "networks", "models", "layers"),
+    *("tasks", "envs", "game", "metrics", "settings", "backend", "machine", "inputs"),
+    *("references", "files", "errors", "paths", "quiet"),
 ]
 SOURCES = {
     path.relative_to(ROOT / "flappy"): path.read_text(encoding="utf-8")

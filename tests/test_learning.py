@@ -79,6 +79,8 @@ def test_standardising_in_parts_equals_doing_it_at_once():
         ({"double": True}, [1, 1], [1 + 0.5 * 4, -1]),  # the target's value of the net's best
         ({"target_network": False}, [1, 1], [1 + 0.5 * 3, -1]),  # the net's best
         ({"double": False, "action_gap": 0.25}, [1, 1], [5 - 0.25 * 4, -1]),
+        ({"double": False, "action_gap": 0.25, "gap_after": 32}, [1, 1], [5 - 0.25 * 4, -1]),
+        ({"double": False, "action_gap": 0.25, "gap_after": 33}, [1, 1], [5, -1]),
     ],
 )
 def test_dqn_targets_match_hand_computed_values(given, masks, expected):

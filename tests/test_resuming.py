@@ -20,11 +20,12 @@ from flappy.runs.trainer import Trainer
 
 SMALL_DQN = {"warmup": 200, "batch": 16, "updates": 2, "replay": 1000, "hold": 20}
 EXTRAS = {"optimizer": "soap", "weight_decay": 0.1, "detour": 0.1}
+LATE_GAP = {"action_gap": 0.5, "gap_after": 600}
 RUNS = {
     "dqn in the game": SMALL_DQN | EXTRAS | {"level": "abyss", "width": 8},
     "ppo in the game": {"algo": "ppo", "width": 8, "horizon": 16},
     "reinforce in the game": {"algo": "reinforce", "env": "flappy-state", "width": 8},
-    "dqn in copies": SMALL_DQN | {"env": "Acrobot-v1", "algo": "dqn", "width": 8},
+    "dqn in copies": SMALL_DQN | LATE_GAP | {"env": "Acrobot-v1", "algo": "dqn", "width": 8},
     "ppo in a native vector": {"env": "CartPole-v1", "width": 8, "epochs": 1, "horizon": 16},
 }
 

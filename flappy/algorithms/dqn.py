@@ -48,6 +48,7 @@ class DQNSettings(LearningSettings):
     target_decay: float = setting(1.0, "share of that rate left at total-steps", (1e-3, 1))
     double: bool = setting(False, "the net picks the next action, the copy values it")
     action_gap: float = setting(0.0, "share of an action's shortfall taken off its target", (0, 1))
+    gap_after: int = setting(0, "frames played before that begins", (0, LONG))
     dueling: bool = setting(True, "split Q into a value and advantages", binds="weights")
     loss: str = setting(
         "squared", "log: Q is a risk of crashing, and needs reward crash",
@@ -71,6 +72,8 @@ class DQNSettings(LearningSettings):
 
     def without_effect(self) -> dict[str, str]:
         unused = {} if self.loss == "log" else {"ceiling": "it needs --loss log"}
+        if not self.action_gap:
+            unused["gap_after"] = "it needs --action-gap"
         if not self.detour:
             unused["detour_cost"] = "it needs --detour"
         if not self.target_network:
@@ -150,6 +153,7 @@ class DQN(Algorithm):
         self.memory = GameMemory(batch, self, self.random.spawn(1)[0])
         self._held = np.zeros((2, batch.games), int)  # a random action, and frames left to hold it
         self._choose_holders()
+        self._widening = tf.Variable(step >= settings.gap_after)
 
         xla = models.suits_xla(self.net)
         self.optimizer = optimizers.optimizer_for(self.net, settings)
@@ -238,13 +242,17 @@ class DQN(Algorithm):
         next_q = self.target(t.next_states)
         chooser_q = self.actor(t.next_states) if self.settings.double else next_q
         targets = td_targets(t.rewards, t.discounts, next_q, only_open(chooser_q, t.next_masks))
-        if self.settings.action_gap:
-            # Widening the gap to the best action guards the choice against the net's noise
-            # (Bellemare et al., 2016, "Increasing the action gap").
-            q = self.target(t.states)
-            best = tf.reduce_max(only_open(q, t.masks), axis=1)
-            targets -= self.settings.action_gap * (best - tf.gather(q, t.actions, batch_dims=1))
-        return targets
+        if not self.settings.action_gap:
+            return targets
+        return tf.cond(self._widening, lambda: self._widened(targets, t), lambda: targets)
+
+    def _widened(self, targets: Tensor, t: Transitions) -> Tensor:
+        """Widening the gap to the best action guards the choice against the net's noise
+        (Bellemare et al., 2016, "Increasing the action gap").
+        """
+        q = self.target(t.states)
+        best = tf.reduce_max(only_open(q, t.masks), axis=1)
+        return targets - self.settings.action_gap * (best - tf.gather(q, t.actions, batch_dims=1))
 
     def loss(self, targets: Tensor, q: Tensor) -> Tensor:
         if self.settings.loss == "log":
@@ -274,6 +282,7 @@ class DQN(Algorithm):
             share = min(LOOK_EVERY * frames / self.step, 0.5)
             models.observe(self.net, self.spaces.observations, self._some_states(frames), share)
         self._choose_holders()
+        self._widening.assign(self.step >= s.gap_after)
         optimizers.between_rounds(self.optimizer)
         target = s.target_rate * s.target_decay ** min(self.step / self.run.total_steps, 1)
         # A young run's average must not reach back to when it knew nothing.
